@@ -1,0 +1,1 @@
+"""Flow, warping, visibility and cuts."""

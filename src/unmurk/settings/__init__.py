@@ -1,0 +1,7 @@
+"""What a user can choose. Each default and its help text is declared here once, and nothing here imports torch."""
+
+from unmurk.settings.common import Preset, Settings
+from unmurk.settings.dark import Dark
+from unmurk.settings.steady import Deflicker, Water
+
+__all__ = ["Dark", "Deflicker", "Preset", "Settings", "Water"]

@@ -1,0 +1,35 @@
+"""The settings that all three methods share."""
+
+from dataclasses import dataclass, field, fields
+from typing import Literal, TypeVar, get_args
+
+from unmurk.errors import UnmurkError
+
+Preset = Literal["fast", "balanced", "best", "paper"]
+T = TypeVar("T")
+
+
+def option(default: T, help: str, *, within: tuple[float, float] | None = None, text: type | None = None) -> T:
+    """Declare a setting, which becomes an option of the command line too.
+
+    `within` is the closed range of a number. `text` is what the command line parses it as, where Python takes more
+    kinds than that (a path or an array, a name or a callable).
+    """
+    return field(default=default, metadata={"help": help, "within": within, "text": text})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    preset: Preset = option("balanced", "How much time to spend on the picture.")
+    strength: float = option(1.0, "Scales the whole effect; 0 gives back the input.", within=(0, 1))
+    seed: int = option(0, "Seed of the fit.", within=(0, 2**32 - 1))
+    device: str = option("auto", "auto, cpu, cuda, cuda:N or mps.")
+    threads: int | None = option(None, "The most CPU cores to use; all of them if absent.", within=(1, 1024))
+
+    def __post_init__(self) -> None:
+        if self.preset not in get_args(Preset):
+            raise UnmurkError(f"preset must be one of {', '.join(get_args(Preset))}, not {self.preset!r}")
+        for setting in fields(self):
+            value, within = getattr(self, setting.name), setting.metadata["within"]
+            if within and value is not None and not within[0] <= value <= within[1]:
+                raise UnmurkError(f"{setting.name} must be between {within[0]} and {within[1]}, not {value}")

@@ -1,0 +1,13 @@
+"""Settings of the dark method."""
+
+from dataclasses import dataclass
+
+from unmurk.settings.common import Settings, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dark(Settings):
+    """Brighten and denoise dark video."""
+
+    exposure: float = option(0.0, "Stops to add to the automatic exposure.", within=(-8, 8))
+    denoise: float = option(1.0, "How much noise to remove: 0 is none, 2 is smoother than measured.", within=(0, 2))

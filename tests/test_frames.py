@@ -1,0 +1,30 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from unmurk.filters import resize, smooth
+from unmurk.frames import Coding, Frame
+
+
+def test_studio_red_decodes_to_red():
+    coding = Coding(black=16, luma_span=219, neutral=128, chroma_span=224)
+    chroma = torch.tensor([102, 240], dtype=torch.uint8).view(2, 1, 1)
+    frame = Frame(torch.full((1, 2, 2), 63, dtype=torch.uint8), chroma, coding)
+    assert frame.rgb()[:, 0, 0].tolist() == pytest.approx([1, 0, 0], abs=0.005)
+
+
+@given(st.integers(1, 20), st.integers(1, 20))
+def test_rgb_survives_a_round_trip(height, width):
+    rgb = torch.rand(3, height, width, generator=torch.Generator().manual_seed(0))
+    assert torch.allclose(Frame.from_rgb(rgb).rgb(), rgb, atol=1e-5)
+
+
+def test_shrinking_averages_blocks():
+    assert resize(torch.arange(8.0).view(2, 4), (1, 2)).tolist() == [[2.5, 4.5]]
+
+
+def test_smoothing_is_binomial():
+    impulse = torch.zeros(5, 5)
+    impulse[2, 2] = 16
+    assert smooth(impulse)[1:4, 1:4].tolist() == [[1, 2, 1], [2, 4, 2], [1, 2, 1]]

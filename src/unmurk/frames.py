@@ -119,4 +119,4 @@ def _decode(stored: Tensor, zero: float, span: float) -> Tensor:
 
 def mix_channels(matrix: Tensor, image: Tensor) -> Tensor:
     """Multiply each pixel of (..., C, H, W) by a (C', C) matrix."""
-    return (matrix.to(image) @ image.flatten(-2)).unflatten(-1, image.shape[-2:])
+    return torch.unflatten(matrix.to(image) @ image.flatten(-2), -1, image.shape[-2:])

@@ -1,6 +1,30 @@
 """Restore dark and underwater video and remove flicker, learning from the clip itself."""
 
-from unmurk.errors import UnmurkError
-from unmurk.settings import Dark, Deflicker, Water
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["Dark", "Deflicker", "UnmurkError", "Water"]
+from unmurk.errors import DamageWarning, UnmurkError
+from unmurk.settings import Dark, Deflicker, Output, Water
+
+__version__ = "0.1.0"
+__all__ = [
+    "DamageWarning",
+    "Dark",
+    "Deflicker",
+    "Output",
+    "Record",
+    "UnmurkError",
+    "Water",
+    "restore",
+    "restore_frames",
+]
+
+if TYPE_CHECKING:
+    from unmurk.jobs.api import Record, restore, restore_frames
+else:
+
+    def __getattr__(name: str) -> object:
+        """The rest is imported on first use, since torch takes a second."""
+        if name not in __all__:
+            raise AttributeError(f"module 'unmurk' has no attribute {name!r}")
+        return getattr(import_module("unmurk.jobs.api"), name)

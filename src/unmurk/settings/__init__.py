@@ -2,6 +2,7 @@
 
 from unmurk.settings.common import Preset, Settings
 from unmurk.settings.dark import Dark
+from unmurk.settings.output import Output
 from unmurk.settings.steady import Deflicker, Water
 
-__all__ = ["Dark", "Deflicker", "Preset", "Settings", "Water"]
+__all__ = ["Dark", "Deflicker", "Output", "Preset", "Settings", "Water"]

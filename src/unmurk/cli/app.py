@@ -1,0 +1,108 @@
+"""The verbs."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from unmurk import __version__
+from unmurk.cli.messages import Exit, complain, describe, tell
+from unmurk.cli.options import build, parameters
+from unmurk.errors import UnmurkError
+from unmurk.settings import Dark, Deflicker, Output, Preset, Settings, Water
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+
+
+def _running(name: str, help: str, **more: Any) -> Any:
+    return typer.Option(name, help=help, rich_help_panel="Running", **more)
+
+
+@app.callback(invoke_without_command=True)
+def _top(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print it.")] = False) -> None:
+    """Restore dark and underwater video and remove flicker, learning from the clip itself."""
+    if version:
+        typer.echo(f"unmurk {__version__}")
+        raise typer.Exit
+    if not context.invoked_subcommand:
+        typer.echo(context.get_help())
+        raise typer.Exit(Exit.USAGE)
+
+
+def _verb(kind: type[Settings]) -> Callable[..., int]:
+    def command(
+        inputs: Annotated[
+            list[Path], typer.Argument(help="Videos, pictures, folders of frames, or folders of these.", readable=False)
+        ],
+        output: Annotated[
+            str | None,
+            typer.Option(
+                "-o",
+                "--output",
+                help="A file or a folder; NAME.unmurk.* beside the input if absent.",
+                rich_help_panel="Output",
+            ),
+        ] = None,
+        recursive: Annotated[bool, _running("--recursive", "Search folders within folders.")] = False,
+        jobs: Annotated[int | None, _running("--jobs", "Work in this many processes.", min=1, max=256)] = None,
+        cluster: Annotated[str | None, _running("--cluster", "Work on the Dask scheduler at this address.")] = None,
+        quiet: Annotated[bool, _running("--quiet", "Print only problems.")] = False,
+        json: Annotated[bool, _running("--json", "Print each file's record as a line of JSON.")] = False,
+        **values: Any,
+    ) -> int:
+        if jobs and cluster:
+            raise typer.BadParameter("choose either --jobs or --cluster")
+        try:
+            settings, options = build(kind, values), build(Output, values)
+        except UnmurkError as error:
+            raise typer.BadParameter(str(error)) from error
+        from unmurk.cli.restoring import Run
+
+        return Run(settings, options, quiet=quiet, json=json).all(inputs, output, recursive, jobs, cluster)
+
+    signature = inspect.signature(command)
+    *own, _ = (each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in signature.parameters.values())
+    every = [own[0], *parameters(kind, "Picture"), own[1], *parameters(Output, "Output"), *own[2:]]
+    command.__signature__ = signature.replace(parameters=every)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in every}
+    return command
+
+
+for _kind in (Dark, Water, Deflicker):
+    app.command(_kind.__name__.lower(), help=inspect.getdoc(_kind))(_verb(_kind))
+
+
+@app.command()
+def demo(
+    output: Annotated[Path, typer.Option("-o", "--output", help="The folder to write to.")] = Path("unmurk-demo"),
+    preset: Annotated[Preset, typer.Option(help="As for the other verbs.")] = Settings.preset,
+) -> None:
+    """Make a dark and an underwater sample, restore both, and write before-and-after videos."""
+    from unmurk.cli.progress import Display
+    from unmurk.jobs.demo import make_demo
+
+    with Display(quiet=False) as display, display.following("demo") as listener:
+        for path in make_demo(output, preset, listener):
+            tell(f"wrote {path}")
+
+
+def main(arguments: list[str] | None = None) -> int:
+    given = sys.argv[1:] if arguments is None else arguments
+    # A file whose name starts with a dash is a file, not an option.
+    given = [os.curdir + os.sep + word if _is_dashed_file(word) else word for word in given]
+    try:
+        return int(app(given, prog_name="unmurk", standalone_mode=False) or Exit.DONE)
+    except typer.TyperException as error:
+        complain(error.format_message())
+        return Exit.USAGE
+    except Exception as error:
+        complain(describe(error))
+        return Exit.FAILED
+
+
+def _is_dashed_file(word: str) -> bool:
+    return word.startswith("-") and "." in word and os.path.lexists(word)

@@ -1,0 +1,71 @@
+"""The two calls that do a whole job."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, overload
+
+from numpy.typing import NDArray
+from torch import Tensor
+
+from unmurk.errors import DamageWarning
+from unmurk.frames import Frame
+from unmurk.jobs.destination import PathLike, Task
+from unmurk.jobs.methods import open_guide, running_method, verb_of
+from unmurk.jobs.record import Record
+from unmurk.jobs.run import RESTORING, Listener, run_task
+from unmurk.media.arrays import Arrays
+from unmurk.runtime import Report, ahead
+from unmurk.settings import Output, Settings
+
+__all__ = ["Record", "restore", "restore_frames"]
+Array = TypeVar("Array", NDArray[Any], Tensor)
+
+
+def restore(
+    input: PathLike,
+    output: PathLike | None,
+    settings: Settings,
+    options: Output | None = None,
+    *,
+    progress: Report = lambda *_: None,
+) -> Record:
+    """Restore a video, a still or a folder of frames, as the command does.
+
+    `output` is a file, a folder, or None for a name beside the input. `progress` is called with the stage, the work
+    done, its total and their unit. Raises `UnmurkError`; warns with `DamageWarning` if only a part could be read.
+    """
+    verb_of(settings)
+    record = run_task(Task.single(input, output), settings, options or Output(), Listener(progress))
+    if record.problem:
+        warnings.warn(record.problem, DamageWarning, stacklevel=2)
+    return record
+
+
+@overload
+def restore_frames(  # type: ignore[overload-overlap]  # an array is an iterable of arrays too
+    frames: Array, settings: Settings, *, fps: float = ..., progress: Report = ...
+) -> Array: ...
+@overload
+def restore_frames(
+    frames: Iterable[Array], settings: Settings, *, fps: float = ..., progress: Report = ...
+) -> list[Array]: ...
+def restore_frames(
+    frames: Any, settings: Settings, *, fps: float = Output.fps, progress: Report = lambda *_: None
+) -> Any:
+    """Restore frames in memory, and return new ones of the same kind, shape, type and device.
+
+    Frames are gamma-encoded RGB or grey, as uint8, uint16 or floats in [0, 1], and shaped (H, W, C), (C, H, W) or
+    (H, W). Give one frame, a stack of them, or an iterable, which comes back as a list.
+    """
+    verb_of(settings)
+    clip = Arrays(frames, fps)
+    with running_method(clip, settings, open_guide(settings, clip), progress) as (method, _):
+        fit, length = method.fit(), method.segment_length
+
+        def restored() -> Iterator[Frame]:
+            for start in range(0, len(clip), length):
+                for number, frame in enumerate(method.restore(fit, start, min(start + length, len(clip))), start + 1):
+                    progress(RESTORING, number, len(clip), "frames")
+                    yield frame
+
+        return clip.collect(ahead(restored()))

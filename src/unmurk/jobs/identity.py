@@ -1,0 +1,101 @@
+"""What makes two runs the same run."""
+
+import hashlib
+import json
+import os
+import uuid
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from unmurk import __version__
+from unmurk.errors import explaining
+from unmurk.jobs.methods import verb_of
+from unmurk.media.pictures import frames_in
+from unmurk.media.tags import STAMP_START
+from unmurk.settings import Output, Settings
+
+STAMP_FORMAT = 1
+_SAMPLES, _SAMPLE_BYTES = 32, 1 << 15
+
+
+@dataclass(frozen=True)
+class Identity:
+    stamp: str  # for the output's tags: it names no path and no machine
+    facts: dict[str, Any]  # work is only carried on where all of these are equal
+
+
+def identify(path: Path, settings: Settings, options: Output) -> Identity:
+    files = named_files(settings)
+    chosen = {name: _plain(value) for name, value in _values(settings).items()}
+    chosen |= {name: f"file:{fingerprint(file)}" for name, file in files.items()}
+    chosen |= _values(options) | {"start": options.span[0], "end": options.end and options.span[1]}
+    del chosen["overwrite"]
+    public = {name: value for name, value in chosen.items() if name not in ("device", "threads") and value is not None}
+    about = {"format": STAMP_FORMAT, "verb": verb_of(settings), "input": fingerprint(path), "settings": public}
+    facts = chosen | {"version": __version__, "verb": about["verb"], "input": [about["input"], _changed_at(path)]}
+    facts |= {name: [chosen[name], _changed_at(file)] for name, file in files.items()}
+    # Nothing tells whether a Python object is still the same.
+    facts |= {name: uuid.uuid4().hex for name, value in chosen.items() if str(value).startswith("object:")}
+    return Identity(f"{STAMP_START} {__version__} {json.dumps(about, sort_keys=True, separators=(',', ':'))}", facts)
+
+
+def same_job(stamp: str | None, other: str) -> bool:
+    """Whether two stamps tell of the same input and settings, whichever version wrote them."""
+    return stamp is not None and stamp.partition("{")[2] == other.partition("{")[2]
+
+
+def resolved(settings: Settings, options: Output) -> dict[str, Any]:
+    return {name: _plain(value) for name, value in (_values(settings) | _values(options)).items()}
+
+
+def named_files(settings: Settings) -> dict[str, Path]:
+    """The settings that name a file or a folder."""
+    values = {field.name: getattr(settings, field.name) for field in fields(settings) if field.metadata["text"]}
+    paths = {name: value for name, value in values.items() if isinstance(value, str | os.PathLike)}
+    return {name: Path(value) for name, value in paths.items() if os.path.exists(value)}  # noqa: PTH110 (never raises)
+
+
+def fingerprint(path: Path) -> str:
+    """A digest of the size and of samples from all through, which takes no time even for hours of video."""
+    digest, files = hashlib.sha256(), _files(path)
+    for file in files:
+        with explaining("read", file), file.open("rb") as stream:
+            size = file.stat().st_size
+            digest.update(str(size).encode())
+            samples = max(1, _SAMPLES // len(files))
+            for sample in range(samples + 1):
+                stream.seek(max(0, size - _SAMPLE_BYTES) * sample // samples)
+                digest.update(stream.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
+
+
+def sha256(path: Path) -> str:
+    """Of a file; or of a folder's frames, one after another."""
+    digest = hashlib.sha256()
+    for file in _files(path):
+        with explaining("read", file), file.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: digest)
+    return digest.hexdigest()
+
+
+def _files(path: Path) -> list[Path]:
+    return frames_in(path) if path.is_dir() else [path] * path.is_file()
+
+
+def _changed_at(path: Path) -> int:
+    return max((file.stat().st_mtime_ns for file in _files(path)), default=0)
+
+
+def _values(settings: Settings | Output) -> dict[str, Any]:
+    return {field.name: getattr(settings, field.name) for field in fields(settings)}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return f"object:{getattr(value, '__name__', type(value).__name__)}"

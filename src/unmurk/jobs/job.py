@@ -1,0 +1,170 @@
+"""One file's steps. Each leaves its result in the workspace, so that any of them can run later, or elsewhere."""
+
+import math
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from unmurk.errors import UnmurkError, explaining
+from unmurk.frames import Clip, Frame
+from unmurk.jobs.identity import Identity, resolved
+from unmurk.jobs.methods import has_source, open_guide, running_method, verb_of
+from unmurk.jobs.record import Record
+from unmurk.jobs.workspace import Workspace
+from unmurk.media.footage import Footage
+from unmurk.media.formats import choose_writer
+from unmurk.media.reading import for_methods, open_footage
+from unmurk.media.video import Video
+from unmurk.media.video_writer import VideoWriter
+from unmurk.media.writer import Writer
+from unmurk.method import Fit, Method
+from unmurk.runtime import Report, Runtime, ahead
+from unmurk.settings import Output, Settings
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job before its input is read."""
+
+    input: Path
+    output: Path
+    suffix: str  # empty for a folder of frames
+    settings: Settings
+    options: Output
+    identity: Identity
+    workspace: Workspace
+
+
+@dataclass(frozen=True)
+class Job:
+    order: Order
+    clip: Footage
+    guide: Clip | None
+    writer: Writer
+
+    @classmethod
+    def prepare(cls, order: Order, cores: int) -> "Job":
+        settings, options, (start, end) = order.settings, order.options, order.options.span
+        # A source is matched frame by frame, for which both must be counted to the end.
+        until = math.inf if has_source(settings) else end
+        footage = open_footage(order.input, rate=options.fps, until=until, threads=settings.threads or 0)
+        clip = for_methods(footage.between(start, end))
+        writer = choose_writer(clip, order.suffix, options, encoder_threads(settings, cores), order.identity.stamp)
+        return cls(order, clip, open_guide(settings, clip), writer)
+
+    def method(self, report: Report) -> AbstractContextManager[tuple[Method, Runtime]]:
+        return running_method(self.clip, self.order.settings, self.guide, report)
+
+    def fit(self, method: Method, runtime: Runtime) -> None:
+        workspace, began = self.order.workspace, time.perf_counter()
+        if workspace.note("fit"):
+            return
+        fit = method.fit()
+        cuts = [self.clip.span.start + int(cut) for cut in fit.get("cuts", ())]
+        note = {"segment_length": method.segment_length, "device": str(runtime.device), "cuts": cuts}
+        with explaining("write", self.order.output):
+            workspace.save_tensors("fit", fit)
+            workspace.write_note("fit", note | {"seconds": time.perf_counter() - began})
+
+    def segments(self) -> list[range]:
+        """Once the fit is done."""
+        frames, length = range(len(self.clip)), self._note("fit")["segment_length"]
+        return [frames[start : start + length] for start in frames[::length]]
+
+    def segments_to_do(self) -> list[range]:
+        return [segment for segment in self.segments() if not self.order.workspace.note(_name(segment))]
+
+    def restore(self, method: Method, fit: Fit, segment: range, advance: Callable[[], None]) -> None:
+        clip, workspace, began = self.clip, self.order.workspace, time.perf_counter()
+        numbers, lost = clip.span[segment.start : segment.stop], []
+
+        def readable() -> Iterator[tuple[int, Frame]]:
+            for number, frame in zip(numbers, ahead(method.restore(fit, segment.start, segment.stop)), strict=True):
+                if number in clip.lost:
+                    lost.append(number)
+                else:
+                    yield number, clip.hdr.to_signal(frame) if clip.hdr else frame
+                advance()
+
+        with explaining("write", self.order.output):
+            self.writer.write_segment(readable(), workspace.folder, _name(segment))
+            flawed = sum(number in clip.flawed for number in numbers)
+            workspace.write_note(
+                _name(segment), {"lost": lost, "flawed": flawed, "seconds": time.perf_counter() - began}
+            )
+        self.check_room()
+
+    def check_room(self) -> None:
+        folder = self.order.workspace.folder
+        need, free = self.writer.room_to_finish(folder), shutil.disk_usage(folder).free
+        if need > free:
+            raise UnmurkError(
+                f"cannot write {self.order.output}: the disk is too full; it needs at least "
+                f"{(need - free) / 1e6:.1f} MB more"
+            )
+
+    def finish(self) -> tuple[Path, Record]:
+        """The whole output, still in the workspace, and its record."""
+        order, clip, began = self.order, self.clip, time.perf_counter()
+        fit, notes = self._note("fit"), {segment: self._note(_name(segment)) for segment in self.segments()}
+        lost = {number for note in notes.values() for number in note["lost"]}
+        if not (numbers := [number for number in clip.span if number not in lost]):
+            raise UnmurkError(f"{order.input}: no frame in this part can be read")
+        names = [_name(segment) for segment, note in notes.items() if len(note["lost"]) < len(segment)]
+        self.check_room()
+        with explaining("write", order.output):
+            result = self.writer.finish(order.workspace.folder, names, numbers)
+        damage = self._damage(len(lost), sum(note["flawed"] for note in notes.values()))
+        settings = resolved(order.settings, order.options)
+        if isinstance(self.writer, VideoWriter):
+            encoding = self.writer.encoding
+            settings |= {"codec": encoding.codec, "crf": encoding.crf, "depth": encoding.pixels.depth}
+        uncarried, interlaced = (clip.uncarried, clip.interlaced) if isinstance(clip, Video) else ((), False)
+        restoring = sum(note["seconds"] for note in notes.values())
+        return result, Record(
+            status="partial" if damage else "restored",
+            input=order.input,
+            output=order.output,
+            problem=damage,
+            verb=verb_of(order.settings),
+            settings=settings,
+            seed=order.settings.seed,
+            device=fit["device"],
+            frames=len(numbers),
+            cuts=fit["cuts"],
+            left_out=[*self.writer.left_out, *uncarried],
+            notes=self.writer.notes + ["deinterlaced the video"] * interlaced,
+            timings={"fit": fit["seconds"], "restore": restoring, "join": time.perf_counter() - began},
+        )
+
+    def _damage(self, lost: int, flawed: int) -> str | None:
+        if not (lost or flawed or self.clip.cut_short):
+            return None
+        kept = len(self.clip) - lost
+        parts = [f"restored {kept} frames ({kept / self.clip.rate:.2f} s)"]
+        parts += [f"{flawed} of them with errors"] * bool(flawed) + [f"{lost} could not be read"] * bool(lost)
+        parts += ["and the rest is missing"] * self.clip.cut_short
+        return f"{self.order.input} is cut short or damaged: {', '.join(parts)}"
+
+    def _note(self, step: str) -> dict[str, Any]:
+        if not (note := self.order.workspace.note(step)):
+            raise UnmurkError(f"the working files in {self.order.workspace.folder} were removed during the run")
+        return note
+
+
+def encoder_threads(settings: Settings, cores: int) -> int:
+    return settings.threads or cores * 3 // 2  # x264's own choice
+
+
+def count_cores() -> int:
+    return cv2.getNumberOfCPUs()
+
+
+def _name(segment: range) -> str:
+    return f"{segment.start:09}"

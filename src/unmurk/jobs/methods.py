@@ -1,0 +1,70 @@
+"""From settings to their method, and to the other clips that they name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+from unmurk.errors import UnmurkError
+from unmurk.frames import Clip
+from unmurk.media.arrays import Arrays
+from unmurk.media.footage import Footage
+from unmurk.media.reading import for_methods, open_footage
+from unmurk.method import Method
+from unmurk.runtime import Report, Runtime, running
+from unmurk.settings import Dark, Deflicker, Settings, Water
+
+_METHODS = {
+    "dark": ("dark", "DarkMethod"),
+    "water": ("water", "WaterMethod"),
+    "deflicker": ("steady", "DeflickerMethod"),
+}
+
+
+def create_method(clip: Clip, settings: Settings, runtime: Runtime, guide: Clip | None) -> Method:
+    """Each is imported here, so that a run pays for one only."""
+    package, name = _METHODS[verb_of(settings)]
+    method: Method = getattr(import_module(f"unmurk.{package}.method"), name)(
+        clip, settings, runtime, *filter(None, [guide])
+    )
+    return method
+
+
+@contextmanager
+def running_method(
+    clip: Clip, settings: Settings, guide: Clip | None, report: Report
+) -> Iterator[tuple[Method, Runtime]]:
+    with running(settings, report) as runtime:
+        yield create_method(clip, settings, runtime, guide), runtime
+
+
+def verb_of(settings: Settings) -> str:
+    for kind in (Dark, Water, Deflicker):
+        if isinstance(settings, kind):
+            return kind.__name__.lower()
+    raise UnmurkError(f"settings must be Dark(), Water() or Deflicker(), not {settings!r}")
+
+
+def has_source(settings: Settings) -> bool:
+    return isinstance(settings, Deflicker) and settings.source is not None
+
+
+def open_guide(settings: Settings, clip: Footage | Arrays) -> Clip | None:
+    """Water's `look_from`, or the frames of Deflicker's `source` that match the clip's."""
+    name = "source" if isinstance(settings, Deflicker) else "look_from"
+    if (given := getattr(settings, name, None)) is None:
+        return None
+    guide: Footage | Arrays
+    if isinstance(given, str | os.PathLike):
+        guide = open_footage(Path(given), rate=clip.rate, threads=settings.threads or 0)
+    else:
+        guide = Arrays(given, clip.rate, name)
+    if name == "source":
+        whole, span = (len(clip.ticks) - 1, clip.span) if isinstance(clip, Footage) else (len(clip), range(len(clip)))
+        if len(guide) != whole:
+            raise UnmurkError(f"the source has {len(guide)} frames but the input has {whole}; they must be the same")
+        guide = guide.part(span)
+        if isinstance(guide, Footage) and isinstance(clip, Footage):
+            guide = guide.stored_as(clip.pixels)
+    return for_methods(guide) if isinstance(guide, Footage) else guide

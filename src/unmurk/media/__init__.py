@@ -1,0 +1,1 @@
+"""Files and arrays to frames, and back. The only importer of PyAV."""

@@ -1,0 +1,98 @@
+"""Open a video file, and nothing but that file."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import av
+from av.container import InputContainer, OutputContainer
+from av.stream import Disposition
+
+from unmurk.errors import UnmurkError, explaining
+from unmurk.media.pixels import MOST_PIXELS
+
+Packet: TypeAlias = "av.Packet[Any]"
+
+# Formats that hold their own data. Playlists and the like would open other files and addresses.
+_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,mpegvideo,m4v,flv,asf,ogg,mxf,nut,dv,rm,wtv,ivf,obu,av1,h264,hevc,vvc,vc1,h263,dhav,"
+    "mjpeg,jpeg_pipe,yuv4mpegpipe,gif,apng,cine,ser,wav,mp3,aac,flac,aiff,ac3,caf"
+)
+# Their timestamps are a clock, which may start anywhere and jump.
+CLOCKED_FORMATS = ("mpegts", "mpeg")
+_LONGEST_GAP = 10  # seconds
+
+
+def open_input(path: Path) -> InputContainer:
+    limits = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+    try:
+        return av.open(
+            _url(path),
+            options={"max_pixels": str(MOST_PIXELS), "skip_loop_filter": "all"},  # for the decoder that probes
+            container_options=limits,
+            metadata_errors="replace",
+        )
+    except av.FFmpegError as error:
+        raise UnmurkError(f"{path}: {_why_unreadable(path)}") from error
+
+
+def open_output(path: Path, muxer: str, options: dict[str, str] | None = None) -> OutputContainer:
+    return av.open(_url(path), "w", format=muxer, container_options=options)
+
+
+def main_video(container: InputContainer, path: Path) -> av.VideoStream:
+    """The largest video stream that is not cover art."""
+    if container.metadata.get("major_brand") in ("heic", "heix", "mif1", "avif"):
+        raise UnmurkError(f"{path}: HEIC and AVIF pictures are not supported; export it as JPEG, PNG or TIFF")
+    videos = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not videos:
+        raise UnmurkError(f"{path}: no video stream" + ", only audio" * bool(container.streams.audio))
+    if not (readable := [stream for stream in videos if stream.codec_context]):
+        raise UnmurkError(f"{path}: its video codec is not supported")
+    return max(readable, key=lambda stream: stream.width * stream.height)
+
+
+def demux(container: InputContainer, *streams: av.stream.Stream) -> Iterator[Packet]:
+    """Packets that hold data, until the end or until the file stops making sense."""
+    try:
+        yield from (packet for packet in container.demux(*streams) if packet.size)
+    except av.InvalidDataError:
+        return
+
+
+def demux_continuous(container: InputContainer) -> Iterator[Packet]:
+    """Every stream's packets. Where recordings were joined and the clock jumps, all streams carry on in step."""
+    latest_shift, shifts, expected = Fraction(0), dict[int, Fraction](), dict[int, Fraction]()
+    clocked = container.format.name in CLOCKED_FORMATS
+    for packet in demux(container):
+        if clocked and packet.dts is not None:
+            stream, unit = packet.stream.index, packet.time_base
+            time, shift = packet.dts * unit, shifts.setdefault(stream, latest_shift)
+            due = expected.get(stream, time + shift)
+            if packet.stream.type in ("video", "audio") and not -0.1 < time + shift - due < _LONGEST_GAP:
+                if latest_shift == shift or abs(time + latest_shift - due) > 1:
+                    latest_shift = due - time
+                shift = shifts[stream] = latest_shift
+            expected[stream] = time + shift + (packet.duration or 0) * unit
+            delay(packet, shift)
+        yield packet
+
+
+def delay(packet: Packet, seconds: Fraction) -> None:
+    ticks = round(seconds / packet.time_base)
+    packet.pts, packet.dts = (None if time is None else time + ticks for time in (packet.pts, packet.dts))
+
+
+def _url(path: Path) -> str:
+    return f"file:{path.absolute()}"  # or else a name with a colon is taken for a protocol
+
+
+def _why_unreadable(path: Path) -> str:
+    with explaining("read", path), path.open("rb") as file:
+        head = file.read(16)
+    if head[4:8] in (b"ftyp", b"mdat", b"wide"):
+        return "incomplete recording: the index (moov atom) is missing or damaged"
+    if head.startswith((b"#EXTM3U", b"ffconcat")):
+        return "a playlist, not a video file"
+    return "not a video file or picture"

@@ -1,0 +1,121 @@
+"""What becomes of the tracks beside the video, in each kind of container."""
+
+import io
+import re
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Literal
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from unmurk.media.container import demux
+
+
+@dataclass(frozen=True)
+class Container:
+    muxer: str
+    video: tuple[str, ...]
+    holds: tuple[str, ...]  # the codecs of other tracks that players expect in it; all that fit, if empty
+    sound: str  # the encoder for sound that it cannot hold
+    text: str  # and for subtitles
+
+    @property
+    def is_matroska(self) -> bool:
+        return self.muxer in ("matroska", "webm")
+
+
+_SHARED = ("aac", "mp3", "ac3", "eac3", "alac", "mov_text")
+_PCM = tuple(f"pcm_{kind}{order}" for kind in ("s16", "s24", "s32", "f32") for order in ("le", "be"))
+_MP4 = Container("mp4", ("h264", "hevc", "av1"), (*_SHARED, "opus", "flac"), "aac", "mov_text")
+CONTAINERS = {
+    ".mp4": _MP4,
+    ".m4v": _MP4,
+    ".mov": Container(
+        "mov", ("h264", "hevc", "prores"), (*_SHARED, *_PCM, "pcm_u8", "pcm_alaw", "pcm_mulaw"), "aac", "mov_text"
+    ),
+    ".mkv": Container("matroska", ("h264", "hevc", "av1", "prores", "ffv1"), (), "flac", "ass"),
+    ".webm": Container("webm", ("av1",), ("opus", "vorbis", "webvtt"), "libopus", "webvtt"),
+}
+_TEXT_SUBTITLES = ("subrip", "srt", "ass", "ssa", "mov_text", "webvtt", "text")
+
+Fate = Literal["copy", "convert", "attach", "omit"]
+
+
+@dataclass(frozen=True)
+class Track:
+    index: int
+    name: str
+    fate: Fate
+    reason: str = ""  # for leaving it out
+
+
+def plan_tracks(source: InputContainer, video: Stream, target: Container | None, *, strip: bool) -> list[Track]:
+    """Without a `target`, the output is pictures."""
+    private = _private_tracks(source) if strip else set()
+    tracks = []
+    for stream in source.streams:
+        # Muxers rebuild the tracks of timecode and chapters, from tags and from the list of chapters.
+        rebuilt = stream.type == "data" and ("timecode" in stream.metadata or _is_chapter_track(source, stream))
+        if stream.index == video.index or rebuilt:
+            continue
+        fate = "omit" if stream.index in private or not target else _fate(source, stream, target)
+        reason = "stripped" if stream.index in private else f"{target.muxer if target else 'a picture'} cannot hold it"
+        label = stream.metadata.get("handler_name", "").strip() if stream.type == "data" else ""
+        kind = "cover art" if is_cover(stream) else stream.type
+        name = f"track {stream.index} ({', '.join(filter(None, [kind, label or codec_name(stream)]))})"
+        tracks.append(Track(stream.index, name, fate, reason if fate == "omit" else ""))
+    return tracks
+
+
+def codec_name(stream: Stream) -> str:
+    return stream.codec_context.codec.canonical_name if stream.codec_context else getattr(stream, "name", None) or ""
+
+
+def is_cover(stream: Stream) -> bool:
+    return bool(stream.disposition & Disposition.attached_pic)
+
+
+def _fate(source: InputContainer, stream: Stream, target: Container) -> Fate:
+    codec = codec_name(stream)
+    if stream.type == "attachment" or is_cover(stream):
+        if target.muxer == "matroska":
+            return "attach" if is_cover(stream) else "copy"
+        return "copy" if target.muxer == "mp4" and is_cover(stream) and codec in ("mjpeg", "png") else "omit"
+    if stream.type == "data":
+        # GoPro's telemetry. FFmpeg can write no other camera's.
+        return (
+            "copy"
+            if codec == "bin_data" and source.format.name.startswith("mov") and not target.is_matroska
+            else "omit"
+        )
+    if not stream.codec_context or (isinstance(stream, av.AudioStream) and not stream.sample_rate):
+        return "omit"
+    if codec in (target.holds + target.video if target.holds else _matroska_codecs()):
+        return "copy"
+    return "convert" if stream.type == "audio" or codec in _TEXT_SUBTITLES else "omit"
+
+
+@cache
+def _matroska_codecs() -> set[str]:
+    with av.open(io.BytesIO(), "w", format="matroska") as container:
+        return set(container.supported_codecs)
+
+
+def _is_chapter_track(source: InputContainer, stream: Stream) -> bool:
+    return bool(source.chapters()) and codec_name(stream) == "bin_data" and stream.discard.name == "all"
+
+
+def _private_tracks(source: InputContainer) -> set[int]:
+    """Data tracks, the subtitles in which drones and dashcams log their position, and covers with EXIF."""
+    private = {stream.index for stream in source.streams.data}
+    suspects = [stream for stream in source.streams if stream.type == "subtitle" or is_cover(stream)]
+    for packet in islice(demux(source, *suspects), 20 * len(suspects)) if suspects else ():
+        telltale = (
+            rb"Exif\0|eXIf|xmpmeta" if is_cover(packet.stream) else rb"(?i)(gps|latitude|longitude)\W{1,4}\d|\$G.RMC"
+        )
+        if re.search(telltale, bytes(packet)):
+            private.add(packet.stream_index)
+    return private

@@ -1,0 +1,55 @@
+"""What is written, whichever the method."""
+
+import math
+import re
+from dataclasses import dataclass, fields
+from typing import Literal, get_args
+
+from unmurk.errors import UnmurkError
+from unmurk.settings.common import option
+
+Codec = Literal["h264", "hevc", "av1", "prores", "ffv1"]
+PictureFormat = Literal["png", "tiff"]
+Depth = Literal[8, 10, 12, 16]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """Which part of the input to write, and how."""
+
+    start: float | str = option(0.0, "Start this far in: seconds, M:SS or H:MM:SS.", text=str)
+    end: float | str | None = option(None, "Stop here, counted as --start is.", text=str)
+    codec: Codec | None = option(None, "If absent: h264 for 8 bits, hevc for more, prores for ProRes.")
+    crf: int | None = option(None, "Lower is better and larger. If absent: h264 18, hevc 20, av1 28.", within=(0, 51))
+    depth: Depth | None = option(None, "Bits per sample; the input's if absent.")
+    frames: PictureFormat | None = option(None, "Write a folder of frames in this format, not a video.")
+    fps: float = option(30.0, "Frames a second of an input that is a folder of frames.", within=(0.001, 1000))
+    strip_metadata: bool = option(False, "Drop location and device tags and telemetry.")
+    overwrite: bool = option(False, "Replace an output that exists.")
+
+    def __post_init__(self) -> None:
+        for name, choices in (("codec", Codec), ("frames", PictureFormat), ("depth", Depth)):
+            if (value := getattr(self, name)) not in (None, *get_args(choices)):
+                raise UnmurkError(f"{name} must be one of {', '.join(map(str, get_args(choices)))}, not {value!r}")
+        for setting in fields(self):
+            number, limits = getattr(self, setting.name), setting.metadata["within"]
+            if limits and number is not None and not limits[0] <= number <= limits[1]:
+                raise UnmurkError(f"{setting.name} must be between {limits[0]} and {limits[1]}, not {number}")
+        if self.span[1] <= self.span[0]:
+            raise UnmurkError(f"end ({self.end}) must come after start ({self.start})")
+        if self.frames and self.codec:
+            raise UnmurkError("choose either frames or a codec, not both")
+        if self.crf is not None and (self.frames or self.codec in ("prores", "ffv1")):
+            raise UnmurkError(f"{self.frames or self.codec} has no crf")
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Start and end, in seconds from the first frame."""
+        return _seconds("start", self.start), math.inf if self.end is None else _seconds("end", self.end)
+
+
+def _seconds(name: str, time: float | str) -> float:
+    text = time if isinstance(time, str) else f"{time:f}"
+    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):
+        raise UnmurkError(f"{name} must be seconds, M:SS or H:MM:SS, not {time!r}")
+    return math.fsum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))

@@ -1,0 +1,80 @@
+"""Make small files with the ffmpeg command, and look into outputs with it: an opinion independent of PyAV's."""
+
+import json
+import shlex
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+PICTURE = "-f lavfi -i testsrc2=s=96x64:r=25:d=1"
+TONE = "-f lavfi -i sine=f=440:r=48000:d=1"
+BT709 = "-colorspace bt709 -color_primaries bt709 -color_trc bt709 -color_range tv"
+H264 = f"-c:v libx264 -preset veryfast -crf 14 -g 8 -pix_fmt yuv420p {BT709}"
+HEVC10 = "-c:v libx265 -preset ultrafast -crf 14 -g 8 -pix_fmt yuv420p10le -x265-params log-level=none"
+
+
+def ffmpeg(arguments, output, feed=None):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("needs the ffmpeg and ffprobe commands")
+    command = ["ffmpeg", "-v", "error", "-y", *shlex.split(arguments), f"file:{output}" if output != "-" else "-"]
+    done = subprocess.run(command, input=feed or b"", capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout if output == "-" else output
+
+
+def source(path):
+    return f"-i {shlex.quote(f'file:{path}')}"
+
+
+def probe(path, *more):
+    command = ["ffprobe", "-v", "error", "-of", "json", "-show_format", "-show_streams", "-show_chapters", *more]
+    return json.loads(subprocess.run([*command, f"file:{path}"], capture_output=True, check=True).stdout)
+
+
+def streams(path, kind):
+    return [stream for stream in probe(path)["streams"] if stream["codec_type"] == kind]
+
+
+def video(path):
+    return streams(path, "video")[0]
+
+
+def frame_times(path):
+    frames = probe(path, "-select_streams", "V:0", "-show_frames")["frames"]
+    return [float(frame["best_effort_timestamp_time"]) for frame in frames]
+
+
+def decoded(path, form, dtype=np.uint8):
+    """Every stored sample of every frame, in one row."""
+    raw = ffmpeg(f"-noautorotate {source(path)} -map 0:V:0 -fps_mode passthrough -pix_fmt {form} -f rawvideo", "-")
+    return np.frombuffer(raw, dtype).astype(int)
+
+
+def shown(path):
+    """(frames, 3, 16, 16) of RGB in 8-bit levels, turned and coloured as the tags say."""
+    scale = "scale=16:16:flags=area+accurate_rnd+full_chroma_int+full_chroma_inp,format=gbrp16le"
+    raw = ffmpeg(f"{source(path)} -map 0:V:0 -fps_mode passthrough -vf {scale} -f rawvideo", "-")
+    return np.frombuffer(raw, "<u2").reshape(-1, 3, 16, 16)[:, [2, 0, 1]] / 257
+
+
+def packets(path, selector):
+    listing = probe(path, "-select_streams", selector, "-show_packets", "-show_data_hash", "md5")["packets"]
+    return [packet["data_hash"] for packet in listing]
+
+
+class Gain:
+    """In place of a method, so that files are tested apart from pictures: it multiplies light by 2^exposure."""
+
+    segment_length = 10
+
+    def __init__(self, clip, settings, runtime, guide):
+        self.clip, self.gain = clip, 2 ** getattr(settings, "exposure", 0)
+
+    def fit(self):
+        return {}
+
+    def restore(self, fit, start, stop):
+        for frame in self.clip.frames(start, stop):
+            yield frame.with_planes(frame.luma() * self.gain, frame.chroma() * self.gain)

@@ -1,9 +1,11 @@
 """The verbs."""
 
+import gc
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +18,19 @@ from unmurk.errors import UnmurkError
 from unmurk.settings import Dark, Deflicker, Output, Preset, Settings, Water
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Keep the collector off the libraries' many lasting objects: it would add a third to the time to start and end."""
+    first = "torch" not in sys.modules
+    gc.disable()
+    try:
+        yield
+    finally:
+        if first:
+            gc.freeze()
+        gc.enable()
 
 
 def _running(name: str, help: str, **more: Any) -> Any:
@@ -60,7 +75,8 @@ def _verb(kind: type[Settings]) -> Callable[..., int]:
             settings, options = build(kind, values), build(Output, values)
         except UnmurkError as error:
             raise typer.BadParameter(str(error)) from error
-        from unmurk.cli.restoring import Run
+        with _importing():
+            from unmurk.cli.restoring import Run
 
         return Run(settings, options, quiet=quiet, json=json).all(inputs, output, recursive, jobs, cluster)
 

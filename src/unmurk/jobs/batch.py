@@ -37,8 +37,8 @@ def find_tasks(inputs: list[Path], output: str | None, *, recursive: bool) -> tu
             inner = stem_of(given) / inner if len(folders) > 1 and path != given else inner
             tasks.setdefault(os.path.realpath(path), Task(path, root / inner if root else beside(path), stem_of(path)))
     # A shell pattern matches the outputs of an earlier run too.
-    outputs = {_key(task, MARK) for task in tasks.values()} | {_key(_by_name(task), MARK) for task in tasks.values()}
-    found = [task for task in tasks.values() if _key(replace(task, place=beside(task.input))) not in outputs]
+    stems = {stem for task in tasks.values() for stem in (task.stem, task.input.name)}
+    found = [task for task in tasks.values() if task.input.name.rpartition(MARK)[0] not in stems]
     if not found:
         where = " or ".join(map(str, inputs))
         hint = "" if recursive else "; --recursive looks in its folders too"
@@ -95,9 +95,9 @@ def _are_frames(folder: Path, files: list[Path]) -> bool:
     return len({header.size for header in headers}) == 1
 
 
-def _key(task: Task, extra: str = "") -> str:
+def _key(task: Task) -> str:
     """Equal where some file system takes the outputs' names for equal."""
-    return unicodedata.normalize("NFC", os.path.realpath(task.place / f"{task.stem}{extra}")).casefold()
+    return unicodedata.normalize("NFC", os.path.realpath(task.place / str(task.stem))).casefold()
 
 
 def _by_name(task: Task) -> Task:

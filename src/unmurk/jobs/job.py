@@ -66,8 +66,7 @@ class Job:
         if workspace.note("fit"):
             return
         fit = method.fit()
-        cuts = [self.clip.span.start + int(cut) for cut in fit.get("cuts", ())]
-        note = {"segment_length": method.segment_length, "device": str(runtime.device), "cuts": cuts}
+        note = {"segment_length": method.segment_length, "device": str(runtime.device)}
         with explaining("write", self.order.output):
             workspace.save_tensors("fit", fit)
             workspace.write_note("fit", note | {"seconds": time.perf_counter() - began})
@@ -78,7 +77,8 @@ class Job:
         return [frames[start : start + length] for start in frames[::length]]
 
     def segments_to_do(self) -> list[range]:
-        return [segment for segment in self.segments() if not self.order.workspace.note(_name(segment))]
+        notes = {segment: self.order.workspace.note(_name(segment)) for segment in self.segments()}
+        return [segment for segment, note in notes.items() if not note or note["bytes"] != self._bytes(segment)]
 
     def restore(self, method: Method, fit: Fit, segment: range, advance: Callable[[], None]) -> None:
         clip, workspace, began = self.clip, self.order.workspace, time.perf_counter()
@@ -94,10 +94,16 @@ class Job:
 
         with explaining("write", self.order.output):
             self.writer.write_segment(readable(), workspace.folder, _name(segment))
-            flawed = sum(number in clip.flawed for number in numbers)
-            workspace.write_note(
-                _name(segment), {"lost": lost, "flawed": flawed, "seconds": time.perf_counter() - began}
-            )
+            # A method finds cuts either in its fit or as it restores.
+            cuts = {int(cut) for cut in (*fit.get("cuts", ()), *getattr(method, "cuts", ()))}
+            note = {
+                "bytes": self._bytes(segment),
+                "lost": lost,
+                "flawed": sum(number in clip.flawed for number in numbers),
+                "cuts": [clip.span[cut] for cut in sorted(cuts) if cut in segment and cut > 0],
+                "seconds": time.perf_counter() - began,
+            }
+            workspace.write_note(_name(segment), note)
         self.check_room()
 
     def check_room(self) -> None:
@@ -137,11 +143,16 @@ class Job:
             seed=order.settings.seed,
             device=fit["device"],
             frames=len(numbers),
-            cuts=fit["cuts"],
+            cuts=[cut for note in notes.values() for cut in note["cuts"]],
             left_out=[*self.writer.left_out, *uncarried],
             notes=self.writer.notes + ["deinterlaced the video"] * interlaced,
             timings={"fit": fit["seconds"], "restore": restoring, "join": time.perf_counter() - began},
         )
+
+    def _bytes(self, segment: range) -> int:
+        numbers = self.clip.span[segment.start : segment.stop]
+        files = self.writer.segment_files(self.order.workspace.folder, _name(segment), numbers)
+        return sum(file.stat().st_size for file in files if file.exists())
 
     def _damage(self, lost: int, flawed: int) -> str | None:
         if not (lost or flawed or self.clip.cut_short):

@@ -89,10 +89,10 @@ def _check(item: Any, first: Any, name: str) -> None:
         raise UnmurkError(f"{name}: a frame must be (H, W, 3), (3, H, W) or (H, W), not {shape}")
     if (item.shape, item.dtype) != (first.shape, first.dtype):
         raise UnmurkError(f"{name}: {shape} of {kind} follows {tuple(first.shape)} of {first.dtype}")
-    if "float" in kind:
+    if "float" in kind and all(shape):
         # Some overshoot is ordinary; a scale of 0 to 255 or of -1 to 1 is a mistake.
         low, high = (float(value) for value in _picture(item).aminmax())
         if not -0.5 <= low <= high <= 2:
             raise UnmurkError(f"{name}: floats must lie in [0, 1], but these span [{low:.3g}, {high:.3g}]")
-    elif kind not in ("uint8", "uint16"):
+    elif "float" not in kind and kind not in ("uint8", "uint16"):
         raise UnmurkError(f"{name} must be uint8, uint16 or floats, not {kind}")

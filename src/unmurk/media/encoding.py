@@ -44,7 +44,9 @@ class Encoding:
 
     def encode(self, frames: Iterable[tuple[int, Frame]], container: OutputContainer) -> Iterator[Packet]:
         """Packets of a new stream in `container`, whose timestamps are the frames' numbers."""
-        stream = container.add_stream(_ENCODERS[self.codec], self.rate, self._options())
+        # The faster of the two ProRes encoders refuses odd widths.
+        name = "prores_ks" if self.codec == "prores" and self.pixels.width % 2 else _ENCODERS[self.codec]
+        stream = container.add_stream(name, self.rate, self._options())
         assert isinstance(stream, av.VideoStream)
         self._configure(stream.codec_context)
         container.start_encoding()
@@ -73,8 +75,9 @@ class Encoding:
             return {"level": "3"}
         if self.codec == "prores":
             return {"profile": "4" if self.pixels.layout == "444" else "3"}  # 4444, or 422 HQ
+        # Without cpu-independent, x264 gives other pictures from run to run on CPUs with AVX-512.
         name, preset, own = {
-            "h264": ("x264", "veryfast", ["stitchable=1"]),
+            "h264": ("x264", "veryfast", ["stitchable=1", "cpu-independent=1"]),
             "hevc": ("x265", "veryfast", ["log-level=none", f"pools={self.threads}"]),
             "av1": ("svtav1", "9", []),
         }[self.codec]

@@ -33,10 +33,11 @@ class Index:
     cut_short: bool
 
     def entries_before(self, frame: int) -> list[int]:
-        """The last two entries from which decoding reaches `frame`, nearest first. -1 is the file's start."""
+        """A few entries from which to decode towards `frame`, nearest first. -1 is the file's start."""
         shown = self.frame_of_packet[self.entries[:, 0]]
         usable = np.flatnonzero((shown >= 0) & (shown <= frame) & (self.entries[:, 0] > 0))
-        return [-1, *usable[-2:].tolist()][:-3:-1]
+        nearest_first = [*usable[::-1].tolist(), -1]
+        return sorted({nearest_first[min(back, len(usable))] for back in (0, 1, 3)}, reverse=True)
 
     def packets_from(self, entry: int, path: Path) -> Iterator[tuple[int, Packet]]:
         """Numbered video packets, from an entry to the end."""
@@ -82,7 +83,7 @@ def scan(path: Path, first_shown: int, *, paired_fields: bool, until: float = ma
                     break
         pts, dts, durations, positions, sizes, keys, hidden = np.array(rows).reshape(-1, 7).T
         end = max((ticks * base for ticks, base in reached.values()), default=Fraction(0))
-        cut_short = overshoot == 0 and (broken or _promises_more(container, stream, len(pts), end))
+        cut_short = overshoot == 0 and (broken or _promises_more(container, stream, end))
         # AVI and raw streams store no times of display: FFmpeg guesses them.
         timed = container.format.name != "avi" and not _is_raw(container) and _NONE not in pts
         reorders = stream.codec_context.has_b_frames
@@ -154,10 +155,13 @@ def _is_raw(container: InputContainer) -> bool:
     return bool(av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps)
 
 
-def _promises_more(container: InputContainer, stream: av.VideoStream, packets: int, end: Fraction) -> bool:
+def _promises_more(container: InputContainer, stream: av.VideoStream, end: Fraction) -> bool:
     name = container.format.name
     if name.startswith("mov"):
-        return sum(entry.size > 0 for entry in stream.index_entries) > packets
+        entries = (entry for each in container.streams for entry in each.index_entries)
+        return max((entry.pos + entry.size for entry in entries), default=0) > (container.size or math.inf)
+    if name == "mpegts":
+        return all((container.size or 0) % size for size in (188, 192, 204))  # it ends within a packet
     if name == "avi":
         return stream.frames * (stream.time_base or 0) > end + Fraction(1, 10)
     return name.startswith("matroska") and (container.duration or 0) / av.time_base > end + Fraction(1, 10)

@@ -60,6 +60,9 @@ class PictureWriter:
             while batch := list(islice(frames, self.threads)):
                 list(pool.map(lambda item: self._write(item[0], item[1], folder), batch))
 
+    def segment_files(self, folder: Path, name: str, numbers: range) -> list[Path]:
+        return [folder / "frames" / self._name(number) for number in numbers]
+
     def room_to_finish(self, folder: Path) -> int:
         return 0
 

@@ -1,4 +1,4 @@
-"""A still, or a folder of frames, as a clip. Pillow reads the tags, and OpenCV the pixels, since it has 16 bits."""
+"""A still, or a folder of frames, as a clip. Pillow reads them, but for 16-bit samples, which take OpenCV."""
 
 import re
 import warnings
@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
 from natsort import natsorted, ns
-from PIL import ExifTags, Image
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageFile
 from torch import Tensor
 
 from unmurk.errors import UnmurkError, explaining
@@ -32,6 +34,7 @@ _RAW_SUFFIXES = (".dng", ".nef", ".cr2", ".cr3", ".arw", ".orf", ".rw2", ".pef",
 class Header:
     size: tuple[int, int]  # upright
     orientation: Orientation | None  # what is left to do after decoding
+    deep: bool  # more than 8 bits
     exif: Image.Exif
     profile: bytes
 
@@ -92,47 +95,58 @@ def read_header(path: Path) -> Header | None:
     if path.suffix.lower() in (".mjpg", ".mjpeg"):
         return None
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with _opened(path) as image:
             check_size(path, image.height, image.width)
-            if getattr(image, "is_animated", False) and image.format != "MPO":
+            if getattr(image, "is_animated", False) and image.format != "MPO":  # which is a JPEG with previews
                 if image.format == "PNG":
                     return None
-                raise UnmurkError(
-                    f"{path}: a {image.format} of several pictures is not supported; use a folder of frames"
-                )
-            # The base method, because the one for PNG decodes the picture.
+                raise UnmurkError(f"{path}: a file of several pictures is not supported; use a folder of frames")
             exif = Image.Exif()
-            exif.load(Image.Image.getexif(image).tobytes() if image.format != "TIFF" else b"")
-            turn = Orientation.from_exif(exif.get(ExifTags.Base.Orientation))  # both libraries turn a TIFF themselves
+            if image.format != "TIFF":  # which both libraries turn upright themselves
+                exif.load(image.info.get("exif", b""))
+            turn = Orientation.from_exif(exif.get(ExifTags.Base.Orientation))
             size = (turn or Orientation()).turn_size((image.height, image.width))
-            return Header(size, turn, exif, image.info.get("icc_profile") or b"" if image.mode != "CMYK" else b"")
+            deep = image.mode in ("I", "F") or any(";16" in str(tile.args) for tile in image.tile)
+            profile = image.mode != "CMYK" and image.info.get("icc_profile")
+            return Header(size, turn, deep and image.format != "BMP", exif, profile or b"")
     except Image.DecompressionBombError as error:
         raise too_large(path) from error
-    except OSError:
+    except (OSError, SyntaxError):
         return None
-
-
-_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
 
 
 def decode_picture(path: Path) -> Tensor | None:
     """Upright (H, W, C): grey, RGB or RGBA. None if it is damaged."""
-    if not (header := read_header(path)):
-        return None
-    with explaining("read", path):
-        stored = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    if stored is None:
+    if not (header := read_header(path)) or (stored := (_decode_deep if header.deep else _decode)(path)) is None:
         return None
     if stored.dtype not in (np.uint8, np.uint16, np.float32):
         raise UnmurkError(f"{path}: samples of type {stored.dtype} are not supported")
-    stored = swap_red_and_blue(np.atleast_3d(stored))
+    picture = torch.from_numpy(np.atleast_3d(stored))
     if not header.orientation:
-        return torch.from_numpy(stored)
-    planes = torch.from_numpy(stored).permute(2, 0, 1)
-    return header.orientation.turn_planes(planes.float()).to(planes.dtype).permute(1, 2, 0)
+        return picture
+    return header.orientation.turn_planes(picture.permute(2, 0, 1).float()).to(picture.dtype).permute(1, 2, 0)
 
 
-def swap_red_and_blue(picture: cv2.typing.MatLike) -> cv2.typing.MatLike:
+def swap_red_and_blue(picture: NDArray[Any]) -> NDArray[Any]:
     """OpenCV's order of channels is BGR."""
-    codes = {3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGBA}
-    return cv2.cvtColor(picture, codes[picture.shape[2]]) if picture.shape[2] in codes else picture
+    channels = picture.shape[2]
+    return picture.take([2, 1, 0, 3][:channels], axis=2) if channels > 2 else picture
+
+
+def _opened(path: Path) -> ImageFile.ImageFile:
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):  # our limit is lower
+        return Image.open(path, formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP"))
+
+
+def _decode(path: Path) -> NDArray[Any] | None:
+    try:
+        with _opened(path) as image:
+            mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+            return np.array(image.convert(mode))
+    except (OSError, SyntaxError):
+        return None
+
+
+def _decode_deep(path: Path) -> NDArray[Any] | None:
+    stored = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    return None if stored is None else swap_red_and_blue(np.atleast_3d(stored))

@@ -63,6 +63,8 @@ def plan_tracks(source: InputContainer, video: Stream, target: Container | None,
             continue
         fate = "omit" if stream.index in private or not target else _fate(source, stream, target)
         reason = "stripped" if stream.index in private else f"{target.muxer if target else 'a picture'} cannot hold it"
+        if target and stream.type == "data" and stream.index not in private and not _is_gopro(source, stream):
+            reason = "FFmpeg cannot write this kind of data"
         label = stream.metadata.get("handler_name", "").strip() if stream.type == "data" else ""
         kind = "cover art" if is_cover(stream) else stream.type
         name = f"track {stream.index} ({', '.join(filter(None, [kind, label or codec_name(stream)]))})"
@@ -85,12 +87,7 @@ def _fate(source: InputContainer, stream: Stream, target: Container) -> Fate:
             return "attach" if is_cover(stream) else "copy"
         return "copy" if target.muxer == "mp4" and is_cover(stream) and codec in ("mjpeg", "png") else "omit"
     if stream.type == "data":
-        # GoPro's telemetry. FFmpeg can write no other camera's.
-        return (
-            "copy"
-            if codec == "bin_data" and source.format.name.startswith("mov") and not target.is_matroska
-            else "omit"
-        )
+        return "copy" if _is_gopro(source, stream) and not target.is_matroska else "omit"
     if not stream.codec_context or (isinstance(stream, av.AudioStream) and not stream.sample_rate):
         return "omit"
     if codec in (target.holds + target.video if target.holds else _matroska_codecs()):
@@ -102,6 +99,10 @@ def _fate(source: InputContainer, stream: Stream, target: Container) -> Fate:
 def _matroska_codecs() -> set[str]:
     with av.open(io.BytesIO(), "w", format="matroska") as container:
         return set(container.supported_codecs)
+
+
+def _is_gopro(source: InputContainer, stream: Stream) -> bool:
+    return codec_name(stream) == "bin_data" and source.format.name.startswith("mov")
 
 
 def _is_chapter_track(source: InputContainer, stream: Stream) -> bool:

@@ -178,7 +178,8 @@ def _deinterlace(pictures: Iterator[tuple[int, av.VideoFrame]]) -> Iterator[tupl
     for count, (number, picture) in enumerate(pictures):
         picture.pts, picture.time_base = count, Fraction(1)
         if not count:
-            source = graph.add_buffer(template=picture)  # type: ignore[arg-type]
+            form = f"video_size={picture.width}x{picture.height}:pix_fmt={picture.format.name}:time_base=1"
+            source = graph.add("buffer", f"{form}:colorspace={picture.colorspace}:range={picture.color_range}")
             graph.link_nodes(source, graph.add("bwdif", "mode=send_frame:deint=interlaced"), graph.add("buffersink"))
         graph.push(picture)
         numbers.append(number)

@@ -13,6 +13,7 @@ from av.container import InputContainer, OutputContainer
 
 from unmurk.disk import appearing
 from unmurk.frames import Frame
+from unmurk.media import matroska
 from unmurk.media.carrying import Carrier, Window, attach_covers, time_of
 from unmurk.media.container import CLOCKED_FORMATS, Packet, demux, main_video, open_input, open_output
 from unmurk.media.encoding import Encoding
@@ -80,6 +81,9 @@ class VideoWriter:
                 packet.time_base = _SEGMENT_UNIT
                 segment.mux(packet)
 
+    def segment_files(self, folder: Path, name: str, numbers: range) -> list[Path]:
+        return [folder / f"{name}.mkv"]
+
     def room_to_finish(self, folder: Path) -> int:
         return sum(segment.stat().st_size for segment in folder.glob("*.mkv"))
 
@@ -95,7 +99,14 @@ class VideoWriter:
             output.start_encoding()
             for packet in heapq.merge(self._video_packets(files, numbers, video, window), others, key=time_of):
                 output.mux(packet)
+            stack.close()
+            if self._patches_aspect:
+                matroska.write_aspect(draft, self.encoding.pixels)
         return folder / "joined"
+
+    @property
+    def _patches_aspect(self) -> bool:
+        return self.container.is_matroska and self.encoding.pixels.aspect not in (None, 1)
 
     def _window(self, source: InputContainer | None) -> Window:
         footage, span = self.footage, self.footage.span
@@ -106,7 +117,8 @@ class VideoWriter:
 
     def _muxer_options(self, source: InputContainer | None, tags: dict[str, str]) -> dict[str, str]:
         if self.container.is_matroska:
-            return {"avoid_negative_ts": "disabled"}  # or the sound's priming moves every frame
+            unshifted = {"avoid_negative_ts": "disabled"}  # or the sound's priming moves every frame
+            return unshifted | (matroska.MUXER_OPTIONS if self._patches_aspect else {})
         # Makers' own tags need the kind of list that has no place for a cover.
         cover = source and any(t.fate == "copy" and is_cover(source.streams[t.index]) for t in self.tracks)
         keyed = not cover and not {key.lower().removesuffix("-eng") for key in tags} <= _BOXED_TAGS
@@ -123,6 +135,8 @@ class VideoWriter:
             stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse the default
         if orientation := self.encoding.pixels.orientation:
             stream.set_display_matrix(orientation.matrix)
+        if self._patches_aspect:
+            matroska.reserve_aspect(stream)
         return stream
 
     def _add_others(

@@ -21,6 +21,9 @@ class Writer(Protocol):
     def write_segment(self, frames: Iterable[tuple[int, Frame]], folder: Path, name: str) -> None:
         """When this returns, they are safely on disk."""
 
+    def segment_files(self, folder: Path, name: str, numbers: range) -> list[Path]:
+        """Where a segment of these frames is, once it is written."""
+
     def room_to_finish(self, folder: Path) -> int:
         """The bytes that `finish` will need at the least, judging by the segments so far."""
 

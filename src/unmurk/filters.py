@@ -24,9 +24,16 @@ def resize(image: Tensor, size: tuple[int, int]) -> Tensor:
 
 
 def pad_edges(image: Tensor, left: int, right: int, top: int, bottom: int) -> Tensor:
-    """Repeat the outermost pixels."""
-    planes = functional.pad(image.reshape(1, -1, *image.shape[-2:]), (left, right, top, bottom), mode="replicate")
-    return planes.reshape(*image.shape[:-2], *planes.shape[-2:])
+    """Repeat the outermost pixels. Several times faster than `functional.pad`."""
+    height, width = image.shape[-2:]
+    padded = image.new_empty(*image.shape[:-2], top + height + bottom, left + width + right)
+    rows = padded[..., top : top + height, :]
+    rows[..., left : left + width] = image
+    rows[..., :left] = image[..., :1]
+    rows[..., left + width :] = image[..., -1:]
+    padded[..., :top, :] = rows[..., :1, :]
+    padded[..., top + height :, :] = rows[..., -1:, :]
+    return padded
 
 
 def smooth(image: Tensor, passes: int = 1, step: int = 1) -> Tensor:

@@ -1,7 +1,7 @@
 """The one optimisation loop."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -32,15 +32,22 @@ def minimise(
     *,
     steps: int,
     rate: float,
+    shares: Sequence[float] | None = None,
     schedule: Schedule = warm_cosine,
     betas: tuple[float, float] = (0.9, 0.99),
     runtime: Runtime | None = None,
     stage: str = "fitting",
 ) -> None:
-    """Run Adam on `loss(step)`. With a `runtime`, its progress is reported as `stage`."""
+    """Run Adam on `loss(step)`. With a `runtime`, its progress is reported as `stage`.
+
+    `shares` gives each parameter its share of the learning rate.
+    """
     weights = list(parameters)
     means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
     counts = [weight.new_zeros(()) for weight in weights]
+    groups: dict[float, list[int]] = {}
+    for index, share in enumerate(shares or [1.0] * len(weights)):
+        groups.setdefault(share, []).append(index)
     for step in range(steps):
         with torch.enable_grad():
             gradients = torch.autograd.grad(loss(step), weights, materialize_grads=True)
@@ -49,11 +56,13 @@ def minimise(
             torch.empty_like(w).copy_(g) if g.stride() != w.stride() else g
             for w, g in zip(weights, gradients, strict=True)
         ]
-        # The function, because the class imports the compiler, which takes over a second.
-        with torch.no_grad():
-            adam(
-                weights, laid_out, means, squares, [], counts, fused=True, amsgrad=False, maximize=False,
-                lr=rate * schedule(step / steps), beta1=betas[0], beta2=betas[1], weight_decay=0, eps=1e-8,
-            )  # fmt: skip
+        for share, group in groups.items():
+            state = [[values[index] for index in group] for values in (weights, laid_out, means, squares, counts)]
+            # The function, because the class imports the compiler, which takes over a second.
+            with torch.no_grad():
+                adam(
+                    state[0], state[1], state[2], state[3], [], state[4], fused=True, amsgrad=False, maximize=False,
+                    lr=share * rate * schedule(step / steps), beta1=betas[0], beta2=betas[1], weight_decay=0, eps=1e-8,
+                )  # fmt: skip
         if runtime:
             runtime.report(stage, step + 1, steps, "steps")

@@ -73,6 +73,14 @@ class Frame:
         """This moment with another picture, given as `luma()` and `chroma()` return theirs. Writers clip it."""
         return replace(self, stored_luma=luma, stored_chroma=chroma, coding=Coding(self.coding.red, self.coding.blue))
 
+    def cropped(self, top: int, left: int, height: int, width: int) -> "Frame":
+        """As much of a rectangle as lies inside the frame. `top` and `left` must be even."""
+        down, across = (1 + (have < side) for have, side in zip(self.stored_chroma.shape[1:], self.size, strict=True))
+        chroma = self.stored_chroma[:, top // down :, left // across :][:, : -(-height // down), : -(-width // across)]
+        return replace(
+            self, stored_luma=self.stored_luma[:, top : top + height, left : left + width], stored_chroma=chroma
+        )
+
     def to(self, device: torch.device) -> "Frame":
         return replace(self, stored_luma=self.stored_luma.to(device), stored_chroma=self.stored_chroma.to(device))
 

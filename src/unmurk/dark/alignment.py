@@ -1,0 +1,89 @@
+"""Sub-pixel motion between noisy pictures, one vector to a tile."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from unmurk.dark.noise import CELLS, PAIRS, PIXELS
+from unmurk.dark.planes import Planes
+from unmurk.dark.presets import Effort
+from unmurk.filters import halve, pad_edges, resize, smooth
+from unmurk.motion.flow import dis_flow
+from unmurk.motion.tiles import shift_tiles
+from unmurk.motion.warp import identity_grid, warp
+
+_GUIDE_TILE = 8  # motion is found on a guide, the luma shrunk until a tile has this side
+_POLISH = 0.15  # guide pixels by which a flow is expected to be off before the Lucas-Kanade step
+
+
+@dataclass(frozen=True)
+class Aligner:
+    tile: int
+    effort: Effort
+
+    def flow(self, picture: Planes, other: Planes, noise: Tensor | None = None) -> Tensor:
+        """The (2, rows, columns) flow with picture[p] ≈ other[p + flow], in luma pixels.
+
+        `noise` is the picture's (8, H / 4, W / 4) variances. Without it the flow follows the noise a little.
+        """
+        grid = (picture.size[0] // self.tile, picture.size[1] // self.tile)
+        guides = [resize(p.luma, (grid[0] * _GUIDE_TILE, grid[1] * _GUIDE_TILE)) for p in (picture, other)]
+        small = halve(torch.cat(guides))
+        lifted = small.clamp_min(0)
+        lifted /= lifted + lifted.mean() + 1e-3
+        flow = dis_flow(
+            lifted[0], lifted[1], finest_level=self.effort.finest_flow_level, refinements=self.effort.flow_refinements
+        )
+        if noise is None:
+            return resize(flow, grid) * (self.tile / 4)
+        # Large frames are shrunk to make the guide, so its noise is that of a coarser band.
+        variance = resize(noise[{8: PIXELS, 16: PAIRS}.get(self.tile, CELLS)][:1], grid)
+        flow = _camera_unless_refuted(flow, smooth(small), variance) * 2
+        if self.effort.polish_flow:
+            flow = flow + _lucas_kanade(guides[0], shift_tiles(guides[1], flow, self.effort.taps), variance)
+        return flow * (self.tile / _GUIDE_TILE)
+
+    def moved(self, planes: Planes, flow: Tensor) -> Planes:
+        return Planes(shift_tiles(planes.luma, flow, self.effort.taps), shift_tiles(planes.chroma, flow / 2, 4))
+
+
+def _camera_unless_refuted(flow: Tensor, pair: Tensor, variance: Tensor) -> Tensor:
+    """Each tile's flow: the camera's motion, but the local flow where that matches better than noise can explain."""
+    size, grid = (pair.shape[1], pair.shape[2]), (variance.shape[1], variance.shape[2])
+    local = resize(flow, grid)
+    detail = resize((pair[1:] - smooth(pair[1:], 2)).square(), grid)
+    camera = _fit_camera(local, detail / (detail + 0.005 * variance))
+    candidates = warp(pair[1:].expand(2, 1, *size), torch.stack([resize(camera, size), flow]))
+    errors = smooth(halve((candidates[:, 0] - pair[:1]).square()), 2)
+    gain = (errors[:1] - errors[1:]) / resize(0.05 * variance, (size[0] // 2, size[1] // 2))
+    share = (2 * smooth((2 * gain - 1).clamp_(0, 1), 2)).clamp_(max=1)
+    return torch.lerp(camera, local, resize(share, grid))
+
+
+def _fit_camera(flow: Tensor, trust: Tensor) -> Tensor:
+    """The quadratic field that most of a (2, h, w) flow agrees with, by reweighted least squares."""
+    x, y = identity_grid((flow.shape[1], flow.shape[2]), flow.device).flatten(1)
+    basis = torch.stack([torch.ones_like(x), x, y, x * y, x * x, y * y])
+    vectors = flow.flatten(1)
+    field = vectors.median(1, keepdim=True).values
+    ridge = 1e-3 * torch.eye(len(basis), device=flow.device)
+    for tolerance in (1, 0.5, 0.25, 0.125, 0.125):
+        weighted = basis * (trust.flatten() / (1 + (vectors - field).square().sum(0) / tolerance**2).square())
+        field = torch.linalg.solve_ex(weighted @ basis.T + ridge, weighted @ vectors.T).result.T @ basis
+    return field.view_as(flow)
+
+
+def _lucas_kanade(guide: Tensor, moved: Tensor, variance: Tensor) -> Tensor:
+    """δ = (Σ g gᵀ + σ² / s²)⁻¹ Σ g r over a tile's neighbourhood, where s is the δ that is expected."""
+    padded = pad_edges(moved, 1, 1, 1, 1)
+    dx, dy = padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2], padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]
+    residual, grid = guide - moved, (variance.shape[1], variance.shape[2])
+    pairs = ((dx, dx), (dx, dy), (dy, dy), (dx, residual), (dy, residual))
+    sums = torch.cat([(a * b).view(grid[0], _GUIDE_TILE, -1).sum(1) for a, b in pairs])
+    xx, xy, yy, xr, yr = smooth(sums.view(5, *grid, _GUIDE_TILE).sum(-1), 3) * 12
+    slope = 0.6  # a central difference's 1/2, raised for the fine detail that it understates
+    prior = variance[0] / (_POLISH * slope) ** 2
+    xx, yy = xx + prior, yy + prior
+    step = torch.stack([yy * xr - xy * yr, xx * yr - xy * xr])
+    return step.div_((xx * yy - xy * xy) * slope + 1e-30).clamp_(-1, 1)

@@ -1,0 +1,67 @@
+"""What is known of each frame before any is restored: its shot, its light, its noise and its look."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from unmurk.dark.exposure import shot_looks
+from unmurk.dark.fusion import Observation
+from unmurk.dark.light import lasting_light, neighbourhoods
+from unmurk.dark.noise import NoiseProfile
+from unmurk.dark.planes import Planes
+from unmurk.dark.retinex import relit
+from unmurk.dark.survey import STATISTICS_EVERY, Survey
+from unmurk.dark.tone import Look
+from unmurk.frames import Frame
+
+
+@dataclass(frozen=True)
+class Timeline:
+    cuts: Tensor  # int64: the first frame of each shot but the first
+    gains: Tensor  # (T, 3): what takes the flicker out of each channel
+    light: Tensor  # (T,): the lasting log light
+    looks: Tensor  # a row to a frame: flat `Look`s
+    probes: Tensor  # int64: the frames at which noise was measured
+    profiles: Tensor  # a flat `NoiseProfile` for each probe
+
+    @classmethod
+    def of(cls, survey: Survey, rate: float, stops: float) -> "Timeline":
+        gains, lights, looks, profiles = [], [], [], []
+        probes = list(survey.profiles)
+        for shot in survey.shots():
+            light = survey.light[shot.start : shot.stop]
+            lasting = lasting_light(light, rate)
+            gains.append((lasting - light).exp())
+            lights.append(lasting.mean(1))
+            stats = torch.stack([survey.statistics[index] for index in shot[::STATISTICS_EVERY]])
+            stats = stats / light[::STATISTICS_EVERY].mean(1).exp()[:, None]
+            looks.append(shot_looks(stats, STATISTICS_EVERY, lights[-1], rate, stops))
+            own = probes[bisect_right(probes, shot.start - 1) : bisect_right(probes, shot.stop - 1)]
+            # The median, since a probe may fall on a moment of wild motion.
+            measured = torch.stack([survey.profiles[index] for index in own])
+            profiles.append(neighbourhoods(measured, 2).nanmedian(-1).values)
+        cuts = torch.tensor(survey.cuts, dtype=torch.int64)
+        return cls(
+            cuts, torch.cat(gains), torch.cat(lights), torch.cat(looks), torch.tensor(probes), torch.cat(profiles)
+        )
+
+    def shot(self, index: int) -> int:
+        return int(torch.bucketize(index, self.cuts, right=True))
+
+    def look(self, index: int, device: torch.device) -> Look:
+        return Look.from_flat(self.looks[index].to(device))
+
+    def profile(self, index: int) -> Tensor:
+        """The flat noise profile of a frame, interpolated between its shot's probes."""
+        after = min(int(torch.bucketize(index, self.probes)), len(self.probes) - 1)
+        own = [p for p in (max(0, after - 1), after) if self.shot(int(self.probes[p])) == self.shot(index)]
+        first, last = (int(self.probes[p]) for p in (own[0], own[-1]))
+        share = min(1, max(0, (index - first) / max(1, last - first)))
+        return torch.lerp(self.profiles[own[0]], self.profiles[own[-1]], share)
+
+    def observe(self, index: int, frame: Frame) -> Observation:
+        planes = relit(Planes.of(frame), self.gains[index], frame.coding)
+        profile = NoiseProfile.from_flat(self.profile(index).to(planes.luma.device))
+        return Observation.of(planes, profile, self.shot(index), float(self.light[index]))

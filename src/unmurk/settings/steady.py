@@ -4,16 +4,33 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from unmurk.errors import UnmurkError
 from unmurk.settings.common import Settings, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class Water(Settings):
-    """Restore the colour and contrast of underwater video."""
+class Steady(Settings):
+    """What the two share."""
+
+    steps: int | None = option(None, "Steps of each fit of the field; the preset's own if absent.", within=(1, 10**6))
+    flow_model: Any = option(None, "Your own optical flow: package.module:name or an ONNX file.", text=str)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Deflicker(Settings):
+class Water(Steady):
+    """Restore the colour and contrast of underwater video."""
+
+    enhancer: Any = option(None, "Your own per-frame enhancer: package.module:name or an ONNX file.", text=str)
+    look_from: Any = option(None, "Fit the colour correction on this clip, and hold it fixed.", text=Path)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.enhancer is not None and self.look_from is not None:
+            raise UnmurkError("look_from fixes the built-in enhancer's look, so it cannot go with another enhancer")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deflicker(Steady):
     """Remove flicker from video."""
 
     source: Any = option(None, "The video before it was processed frame by frame, as a guide.", text=Path)

@@ -40,7 +40,7 @@ def test_a_source_is_turned_to_match_the_input(cli, clip, monkeypatch):
 
 @pytest.mark.parametrize(
     ("output", "codec"),
-    [("o.mp4", "h264"), ("o.mkv", "hevc"), ("o.mov", "prores"), ("o.mkv", "ffv1"), ("o.mp4", "av1")],
+    [("o.mp4", "h264"), ("o.mkv", "hevc"), ("o.mov", "prores"), ("o.mkv", "ffv1"), ("o.webm", "av1")],
 )
 def test_pixel_aspect_is_kept_when_only_the_container_states_it(dark, clip, output, codec):
     dark(ffmpeg(f"{source(clip)} -c copy -aspect 2:1", clip.with_name("wide.mkv")), "-o", output, "--codec", codec)

@@ -75,7 +75,7 @@ def test_a_still_is_known_by_its_content(dark, mode, form):
 def test_frames_are_in_natural_order_and_strays_are_ignored(dark, tmp_path):
     names = [f"{number}.png" for number in range(1, 13)]
     folder = write_frames(tmp_path / "shot.v2", [*names, "thumbnail.jpg"])
-    for stray in ("Thumbs.db", ".DS_Store", "._1.png", "notes.txt"):
+    for stray in ("Thumbs.db", ".DS_Store", "._1.png", "notes.txt", "preview.mp4"):
         (folder / stray).write_bytes(b"\0\5\26\7")
     dark(folder, "-o", "out.mp4", "--fps", 29.97)
     assert shown("out.mp4")[:, 2].mean(axis=(1, 2)) == pytest.approx(10 * np.arange(12), abs=3)

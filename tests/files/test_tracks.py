@@ -68,6 +68,8 @@ def test_subtitles_and_chapters_follow_a_trim(dark, tmp_path):
         ("in.mov", "pcm_s24le -ac 6 -ar 96000", "out.mp4", "out.mp4", "aac"),
         ("in.mkv", "flac", "out.mov", "out.mov", "aac"),
         ("in.m2ts", "pcm_bluray -ac 2", "out.mkv", "out.mkv", "flac"),
+        ("in.avi", "mp3 -ar 8000", "out.mp4", "out.mp4", "aac"),
+        ("in.mkv", "dca -strict -2", "out.mkv", "out.mkv", "dts"),
         ("in.ts", "aac", "out.mkv", "out.mkv", "aac"),
         ("in.mp4", "aac -ar 44100", "out.webm", "out.webm", "opus"),
     ],
@@ -77,8 +79,8 @@ def test_sound_is_copied_where_it_can_be_and_converted_where_not(dark, tmp_path,
     dark(given, "-o", output)
     (before,), (after,) = streams(given, "audio"), streams(written, "audio")
     assert (after["codec_name"], after["channels"]) == (codec, before["channels"])
-    samples = ffmpeg(f"{source(written)} -map 0:a -ac 1 -ar 8000 -f s16le", "-")
-    assert len(samples) / 16000 == pytest.approx(1, abs=0.06)
+    original, samples = (ffmpeg(f"{source(path)} -map 0:a -ac 1 -ar 8000 -f s16le", "-") for path in (given, written))
+    assert len(samples) / len(original) == pytest.approx(1, abs=0.06)
     assert max(memoryview(samples).cast("h")) > 1000
 
 

@@ -84,9 +84,12 @@ def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def _are_frames(folder: Path, files: list[Path]) -> bool:
-    """Whether its files are mostly one numbered series of one size, and none is a video."""
-    frames = frames_in(folder)
-    if any(file.suffix.lower() in _VIDEO_SUFFIXES for file in files) or len(frames) < max(2, len(files) / 2):
+    """Whether it holds one numbered series of one size, and only strays beside that."""
+    frames, videos = frames_in(folder), sum(file.suffix.lower() in _VIDEO_SUFFIXES for file in files)
+    if len(frames) < 2 or not set(frames) <= set(files):
+        return False
+    # JPEGs beside a video are a camera's card, and one video among many PNGs is a preview.
+    if videos and (frames[0].suffix.lower() in (".jpg", ".jpeg") or videos > 1 or len(frames) < 10):
         return False
     try:
         headers = [header for header in map(read_header, frames) if header]

@@ -49,21 +49,21 @@ class Cluster:
     def _run(self, order: Order, listener: Listener) -> tuple[Path, Record]:
         listener.report("fitting", 0, 1, "steps")
         # The encoder's threads are counted here, so that the pictures are those of a run on this machine.
-        job: Job = self._submit(partial(_prepare, order, count_cores(), self._threads_each)).result()
+        prepared = self._submit(partial(_prepare, order, count_cores(), self._threads_each))
+        job: Job = prepared.result()
         segments, done = remaining(job, listener)
-        shared = _with_threads(job, self._threads_each)
-        futures = [self._submit(partial(_restore, shared, segment)) for segment in segments]
+        futures = [self._submit(partial(_restore, segment, self._threads_each), prepared) for segment in segments]
         try:
             for future in as_completed(futures):
                 done += future.result()
                 listener.report(RESTORING, done, len(job.clip), "frames")
         finally:
             self._client.cancel(futures)
-        result: tuple[Path, Record] = self._submit(job.finish).result()
+        result: tuple[Path, Record] = self._submit(Job.finish, prepared, priority=1).result()
         return result
 
-    def _submit(self, step: Callable[[], object]) -> Any:
-        return self._client.submit(_step, step, __version__, pure=False)
+    def _submit(self, step: Callable[..., object], *results: Any, priority: int = 0) -> Any:
+        return self._client.submit(_step, __version__, step, *results, pure=False, priority=priority)
 
 
 @contextmanager
@@ -91,11 +91,11 @@ def connected(address: str | None, jobs: int | None, threads: int | None) -> Ite
         yield Cluster(client, max(1, (threads or count_cores()) // jobs) if jobs else None)
 
 
-def _step(step: Callable[[], T], version: str) -> T:
+def _step(version: str, step: Callable[..., T], *results: object) -> T:
     if version != __version__:
         raise UnmurkError(f"a worker has unmurk {__version__}, not {version}")
     with _one_step_at_a_time:
-        return step()
+        return step(*results)
 
 
 def _prepare(order: Order, cores: int, threads: int | None) -> Job:
@@ -107,8 +107,8 @@ def _prepare(order: Order, cores: int, threads: int | None) -> Job:
     return job
 
 
-def _restore(job: Job, segment: range) -> int:
-    with job.method(lambda *_: None) as (method, _):
+def _restore(segment: range, threads: int | None, job: Job) -> int:
+    with _with_threads(job, threads).method(lambda *_: None) as (method, _):
         job.restore(method, job.order.workspace.load_tensors("fit"), segment, lambda: None)
     return len(segment)
 

@@ -32,6 +32,7 @@ def identify(path: Path, settings: Settings, options: Output) -> Identity:
     chosen |= _values(options) | {"start": options.span[0], "end": options.end and options.span[1]}
     del chosen["overwrite"]
     public = {name: value for name, value in chosen.items() if name not in ("device", "threads") and value is not None}
+    public |= {name: Path(value).name for name, value in public.items() if isinstance(value, str)}
     about = {"format": STAMP_FORMAT, "verb": verb_of(settings), "input": fingerprint(path), "settings": public}
     facts = chosen | {"version": __version__, "verb": about["verb"], "input": [about["input"], _changed_at(path)]}
     facts |= {name: [chosen[name], _changed_at(file)] for name, file in files.items()}

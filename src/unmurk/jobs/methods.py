@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 from unmurk.errors import UnmurkError
@@ -15,20 +14,21 @@ from unmurk.method import Method
 from unmurk.runtime import Report, Runtime, running
 from unmurk.settings import Dark, Deflicker, Settings, Water
 
-_METHODS = {
-    "dark": ("dark", "DarkMethod"),
-    "water": ("water", "WaterMethod"),
-    "deflicker": ("steady", "DeflickerMethod"),
-}
-
 
 def create_method(clip: Clip, settings: Settings, runtime: Runtime, guide: Clip | None) -> Method:
     """Each is imported here, so that a run pays for one only."""
-    package, name = _METHODS[verb_of(settings)]
-    method: Method = getattr(import_module(f"unmurk.{package}.method"), name)(
-        clip, settings, runtime, *filter(None, [guide])
-    )
-    return method
+    if isinstance(settings, Dark):
+        from unmurk.dark.method import DarkMethod
+
+        return DarkMethod(clip, settings, runtime)
+    if isinstance(settings, Water):
+        from unmurk.water.method import WaterMethod
+
+        return WaterMethod(clip, settings, runtime, look_from=guide)
+    assert isinstance(settings, Deflicker)
+    from unmurk.steady.method import DeflickerMethod
+
+    return DeflickerMethod(clip, settings, runtime, source=guide)
 
 
 @contextmanager

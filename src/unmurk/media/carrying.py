@@ -123,12 +123,13 @@ class Carrier:
         assert isinstance(given, av.AudioStream)
         codec, channels = self._target.sound, given.layout.nb_channels
         rate = given.sample_rate if codec == "flac" or (codec == "aac" and given.sample_rate in _AAC_RATES) else 48000
-        sound = output.add_stream(codec, rate, layout=f"{min(channels, 8)}c", time_base=Fraction(1, rate))
+        layout = "quad" if channels == 4 else f"{min(channels, 8)}c"  # all three encoders take these
+        sound = output.add_stream(codec, rate, layout=layout, time_base=Fraction(1, rate))
         assert isinstance(sound, av.AudioStream)
         if codec == "flac":
             sound.codec_context.format = av.AudioFormat("s32" if given.format.bits > 16 else "s16")
         else:
-            sound.codec_context.bit_rate = min(96_000, 4 * rate) * channels
+            sound.codec_context.bit_rate = min(96_000, 4 * rate) * min(channels, 8)
         return sound
 
 

@@ -21,6 +21,7 @@ _FORMATS = (
 )
 # Their timestamps are a clock, which may start anywhere and jump.
 CLOCKED_FORMATS = ("mpegts", "mpeg")
+DECODER_LIMITS = {"max_pixels": str(MOST_PIXELS * 17 // 16)}  # with room for their padding
 _LONGEST_GAP = 10  # seconds
 
 
@@ -29,7 +30,7 @@ def open_input(path: Path) -> InputContainer:
     try:
         return av.open(
             _url(path),
-            options={"max_pixels": str(MOST_PIXELS), "skip_loop_filter": "all"},  # for the decoder that probes
+            options=DECODER_LIMITS | {"skip_loop_filter": "all"},  # for the decoder that probes
             container_options=limits,
             metadata_errors="replace",
         )

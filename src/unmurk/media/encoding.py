@@ -46,7 +46,8 @@ class Encoding:
         """Packets of a new stream in `container`, whose timestamps are the frames' numbers."""
         # The faster of the two ProRes encoders refuses odd widths.
         name = "prores_ks" if self.codec == "prores" and self.pixels.width % 2 else _ENCODERS[self.codec]
-        stream = container.add_stream(name, self.rate, self._options())
+        rate = min(max(self.rate, Fraction(1)), Fraction(240)) if self.codec == "av1" else self.rate  # its limits
+        stream = container.add_stream(name, rate, self._options())
         assert isinstance(stream, av.VideoStream)
         self._configure(stream.codec_context)
         container.start_encoding()
@@ -66,7 +67,7 @@ class Encoding:
         encoder.height, encoder.width = pixels.size
         planar_rgb = "bgr0" if pixels.depth == 8 else f"gbrp{pixels.depth}le"
         encoder.pix_fmt = planar_rgb if pixels.layout == "rgb" else pixels.format
-        encoder.time_base = 1 / self.rate
+        encoder.time_base = 1 / encoder.framerate
         encoder.thread_type, encoder.thread_count = "AUTO", self.threads
         self.describe(encoder)
 

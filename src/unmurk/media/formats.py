@@ -8,7 +8,7 @@ from unmurk.errors import UnmurkError
 from unmurk.media.container import main_video, open_input
 from unmurk.media.footage import Footage
 from unmurk.media.picture_writer import DEEP_SUFFIXES, STAMP_FILE, PictureWriter
-from unmurk.media.pictures import PICTURE_SUFFIXES, Pictures, read_header
+from unmurk.media.pictures import WRITABLE_SUFFIXES, Pictures, read_header
 from unmurk.media.tags import STAMP_START
 from unmurk.media.tracks import CONTAINERS, plan_tracks
 from unmurk.media.video import Video
@@ -17,7 +17,7 @@ from unmurk.media.writer import Writer
 from unmurk.settings import Output
 from unmurk.settings.output import Codec
 
-OUTPUT_SUFFIXES = (*CONTAINERS, *PICTURE_SUFFIXES)
+OUTPUT_SUFFIXES = (*CONTAINERS, *WRITABLE_SUFFIXES)
 
 
 def choose_suffix(footage: Footage, options: Output) -> str:
@@ -86,5 +86,5 @@ def _picture_suffix(footage: Footage, options: Output) -> str:
     if options.frames:
         return f".{options.frames}"
     own = footage.files[0].suffix if isinstance(footage, Pictures) else ""
-    fitting = DEEP_SUFFIXES if (options.depth or 8) > 8 else PICTURE_SUFFIXES
+    fitting = DEEP_SUFFIXES if (options.depth or 8) > 8 else WRITABLE_SUFFIXES
     return own.lower() if own.lower() in fitting else ".png"

@@ -14,10 +14,13 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from unmurk.media.container import Packet, demux, demux_continuous, main_video, open_input
+from unmurk.media.decoding import decode_numbered
 
 Integers = NDArray[np.int64]
 _NONE = -(2**63)
 _OVERSHOOT = 18  # packets past the last wanted time, since codecs reorder up to 16 frames
+_SLACK = 0.25  # seconds by which a header's duration may be out
+_COLUMNS = ("pts", "dts", "duration", "pos", "size", "is_keyframe", "is_discard")
 _BYTE_SEEKING = ("mpegts", "mpeg", "mpegvideo", "m4v", "h264", "hevc")
 
 
@@ -57,105 +60,79 @@ class Index:
             yield from islice(enumerate(demux(container, main_video(container, path))), number, None)
 
 
-def scan(path: Path, first_shown: int, *, paired_fields: bool, until: float = math.inf) -> Index:
-    """Read the packets of the first `until` seconds, in which packet `first_shown` is the first frame."""
-    with open_input(path) as container:
-        stream = main_video(container, path)
-        unit, period = stream.time_base or Fraction(1, 90000), 1 / _nominal_rate(container, stream)
-        rows, reached, overshoot, broken = array("q"), dict[int, tuple[int, Fraction]](), 0, False
-        for packet in demux_continuous(container):
-            if (
-                packet.pts is not None
-                and packet.pts + (packet.duration or 0) > reached.get(packet.stream_index, [0])[0]
-            ):
-                reached[packet.stream_index] = packet.pts + (packet.duration or 0), packet.time_base
-            if packet.stream_index != stream.index:
-                continue
-            values = packet.pts, packet.dts, packet.duration or 0, packet.pos, packet.size
-            rows.extend(
-                [*(_NONE if value is None else value for value in values), packet.is_keyframe, packet.is_discard]
-            )
-            broken, count = packet.is_corrupt, len(rows) // 7 - first_shown
-            if count > 0 and until < math.inf:
-                origin = rows[7 * first_shown]
-                elapsed = count * period if packet.pts is None or origin == _NONE else (packet.pts - origin) * unit
-                if (overshoot := overshoot + (elapsed > until)) > _OVERSHOOT:
-                    break
-        pts, dts, durations, positions, sizes, keys, hidden = np.array(rows).reshape(-1, 7).T
-        end = max((ticks * base for ticks, base in reached.values()), default=Fraction(0))
-        cut_short = overshoot == 0 and (broken or _promises_more(container, stream, end))
-        # AVI and raw streams store no times of display: FFmpeg guesses them.
-        timed = container.format.name != "avi" and not _is_raw(container) and _NONE not in pts
-        reorders = stream.codec_context.has_b_frames
-        counted = _is_raw(container) or (not timed and _NONE in dts)
+def scan(path: Path, first_shown: int, *, paired_fields: bool, until: float, threads: int) -> Index:
+    """Read the packets of the first `until` seconds, in which packet `first_shown` is the first frame.
 
+    With `paired_fields`, a frame may be spread over two packets.
+    """
+    with open_input(path) as container:
+        stream, raw = main_video(container, path), _is_raw(container)
+        # AVI and raw streams store no times of display: FFmpeg guesses them.
+        guessed, reorders = raw or container.format.name == "avi", stream.codec_context.has_b_frames
+        rate = (stream.codec_context.framerate if raw else None) or stream.guessed_rate or Fraction(25)
+        unit = stream.time_base or 1 / rate
+        table, cut_short = _list_packets(container, stream, first_shown, until, rate)
+    pts, dts, durations, positions, sizes, keys, hidden = table.T
+    timed = not guessed and _NONE not in pts
     if paired_fields or (reorders and not timed):
-        order = _decoded_order(path, len(pts))
+        order = _decoded_order(path, len(pts), threads)
     else:
         order = np.argsort(pts, kind="stable") if timed else np.arange(len(pts))
         order = order[hidden[order] == 0]
         order = order[np.argmax(order == first_shown) :]
-    if counted:
-        unit, ticks = period, np.arange(len(order) + 1)
+    starts = np.sort((dts if guessed or _NONE in pts[order] else pts)[order])
+    if raw or _NONE in starts:
+        unit, ticks = 1 / rate, np.arange(len(order) + 1)
     else:
-        ticks = _ticks(np.sort((pts if timed else dts)[order]), int(durations[order[-1]]), period / unit)
+        ticks = _ticks(starts, int(durations[order[-1]]) or max(1, round(1 / rate / unit)))
+    # FFmpeg's guess for variable rates is whatever grid holds every frame, however fine.
+    mean = len(order) / (int(ticks[-1] - ticks[0]) * unit)
+    rate = rate if rate < 1.5 * mean else Fraction(max(1, round(mean)))
     frame_of_packet = np.full(len(pts), -1)
     frame_of_packet[order] = np.arange(len(order))
     entries = np.stack([np.arange(len(pts)), positions, sizes, np.where(dts == _NONE, pts, dts)], axis=1)
-    return Index(frame_of_packet, entries[(keys == 1) & (positions >= 0)], unit, ticks, 1 / period, cut_short)
+    return Index(frame_of_packet, entries[(keys == 1) & (positions >= 0)], unit, ticks, rate, cut_short)
 
 
-def decode_numbered(
-    packets: Iterator[tuple[int, Packet]], threads: int, unwanted: NDArray[np.bool] | None = None
-) -> Iterator[av.VideoFrame]:
-    """Pictures whose `pts` is their packet's number. Those that cannot be decoded are missing.
-
-    A packet whose entry in `unwanted` is true is only decoded if others refer to it.
-    """
-    decoder = None
-    for number, packet in packets:
-        if decoder is None:
-            decoder = packet.stream.codec_context
-            decoder.thread_type, decoder.thread_count = "AUTO", threads
-        if unwanted is not None and number < len(unwanted):
-            decoder.skip_frame = "NONREF" if unwanted[number] else "DEFAULT"
-        packet.pts, packet.dts = number, None
-        yield from _decode(decoder, packet)
-    if decoder:
-        yield from _decode(decoder, None)
-
-
-def _decode(decoder: av.VideoCodecContext, packet: "Packet | None") -> list[av.VideoFrame]:
-    try:
-        return decoder.decode(packet)
-    except av.FFmpegError:
-        return []
+def _list_packets(
+    container: InputContainer, stream: av.VideoStream, first_shown: int, until: float, rate: Fraction
+) -> tuple[Integers, bool]:
+    """A row of `_COLUMNS` for each video packet, and whether the file ends too soon."""
+    rows, end, overshoot, broken, origin = array("q"), 0.0, 0, False, None
+    for packet in demux_continuous(container):
+        time = None if packet.pts is None else packet.pts * float(packet.time_base)
+        end = max(end, (time or 0) + (packet.duration or 0) * float(packet.time_base))
+        if packet.stream_index != stream.index:
+            continue
+        count, broken = len(rows) // len(_COLUMNS) - first_shown, packet.is_corrupt
+        rows.extend(_NONE if (value := getattr(packet, column)) is None else value for column in _COLUMNS)
+        origin = time if count == 0 else origin
+        overshoot += (count / rate if time is None or origin is None else time - origin) > until
+        if overshoot > _OVERSHOOT:
+            break
+    cut_short = overshoot <= _OVERSHOOT and (broken or _promises_more(container, stream, end))
+    return np.array(rows).reshape(-1, len(_COLUMNS)), cut_short
 
 
-def _decoded_order(path: Path, count: int) -> Integers:
+def _decoded_order(path: Path, count: int, threads: int) -> Integers:
     with open_input(path) as container:
         stream = main_video(container, path)
         stream.codec_context.options = {"skip_loop_filter": "all", "skip_idct": "all"}
-        pictures = decode_numbered(enumerate(islice(demux(container, stream), count)), threads=0)
+        pictures = decode_numbered(enumerate(islice(demux(container, stream), count)), threads)
         return np.array(list(dict.fromkeys(picture.pts for picture in pictures if picture.pts is not None)))
 
 
-def _ticks(starts: Integers, last_duration: int, period: Fraction) -> Integers:
+def _ticks(starts: Integers, last_duration: int) -> Integers:
     steps = np.arange(len(starts))
     starts = np.maximum.accumulate(starts - steps) + steps  # muxers refuse two frames at one time
-    return np.append(starts, starts[-1] + (last_duration or max(1, round(period))))
-
-
-def _nominal_rate(container: InputContainer, stream: av.VideoStream) -> Fraction:
-    declared = stream.codec_context.framerate if _is_raw(container) else None
-    return declared or stream.guessed_rate or Fraction(25)
+    return np.append(starts, starts[-1] + max(1, last_duration))
 
 
 def _is_raw(container: InputContainer) -> bool:
     return bool(av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps)
 
 
-def _promises_more(container: InputContainer, stream: av.VideoStream, end: Fraction) -> bool:
+def _promises_more(container: InputContainer, stream: av.VideoStream, end: float) -> bool:
     name = container.format.name
     if name.startswith("mov"):
         entries = (entry for each in container.streams for entry in each.index_entries)
@@ -163,8 +140,8 @@ def _promises_more(container: InputContainer, stream: av.VideoStream, end: Fract
     if name == "mpegts":
         return all((container.size or 0) % size for size in (188, 192, 204))  # it ends within a packet
     if name == "avi":
-        return stream.frames * (stream.time_base or 0) > end + Fraction(1, 10)
-    return name.startswith("matroska") and (container.duration or 0) / av.time_base > end + Fraction(1, 10)
+        return stream.frames * (stream.time_base or 0) > end + _SLACK
+    return name.startswith("matroska") and (container.duration or 0) / av.time_base > end + _SLACK
 
 
 def _seek(container: InputContainer, stream: av.VideoStream, position: int, time: int) -> Iterator[Packet]:

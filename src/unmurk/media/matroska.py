@@ -15,6 +15,7 @@ from unmurk.media.pixels import Pixels
 MUXER_OPTIONS = {"write_crc32": "0"}
 _ROTATION = bytes.fromhex("76708b 767588") + struct.pack(">d", 90)  # Projection, holding ProjectionPoseRoll
 _UNKNOWN_UNIT, _RATIO_UNIT = bytes.fromhex("54b28104"), bytes.fromhex("54b28103")  # DisplayUnit
+_WIDTH, _HEIGHT = bytes.fromhex("54b084"), bytes.fromhex("54ba84")  # DisplayWidth, DisplayHeight
 _HEADER_BYTES = 1 << 16
 
 
@@ -23,11 +24,14 @@ def reserve_aspect(stream: av.VideoStream) -> None:
 
 
 def write_aspect(path: Path, pixels: Pixels) -> None:
-    width, height = (Fraction(pixels.width, pixels.height) * (pixels.aspect or 1)).as_integer_ratio()
-    shape = b"\x54\xb0\x84" + width.to_bytes(4) + b"\x54\xba\x84" + height.to_bytes(4)  # DisplayWidth, DisplayHeight
+    wide = pixels.width * Fraction(pixels.aspect or 1)
     with path.open("r+b") as file:
         header = file.read(_HEADER_BYTES)
         rotation = header.index(_ROTATION)
-        for place, element in ((rotation, shape), (header.rindex(_UNKNOWN_UNIT, 0, rotation), _RATIO_UNIT)):
-            file.seek(place)
-            file.write(element)
+        width, height = round(wide), pixels.height  # WebM has no unit but pixels
+        if (unit := header.rfind(_UNKNOWN_UNIT, 0, rotation)) >= 0:
+            width, height = (wide / pixels.height).as_integer_ratio()
+            file.seek(unit)
+            file.write(_RATIO_UNIT)
+        file.seek(rotation)
+        file.write(_WIDTH + width.to_bytes(4) + _HEIGHT + height.to_bytes(4))

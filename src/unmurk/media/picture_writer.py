@@ -43,8 +43,13 @@ class PictureWriter:
     @property
     def left_out(self) -> list[str]:
         if isinstance(self.footage, Pictures):
-            lost = self.footage.transparent and self._kind in (".jpg", ".bmp")
-            return [f"transparency: {self.suffix} cannot hold it"] * lost
+            header = read_header(self.footage.files[self.footage.span.start])
+            lines = [f"transparency: {self.suffix} cannot hold it"] * (
+                self.footage.transparent and self._kind == ".jpg"
+            )
+            return lines + ["the EXIF tags: TIFF is written without them"] * bool(
+                header and header.exif and self._is_tiff
+            )
         with open_input(self.footage.path) as source:
             tracks = plan_tracks(source, main_video(source, self.footage.path), None, strip=False)
         return [f"{track.name}: {track.reason}" for track in tracks]
@@ -77,6 +82,10 @@ class PictureWriter:
     def _kind(self) -> str:
         return self.suffix.lower().replace("jpeg", "jpg")
 
+    @property
+    def _is_tiff(self) -> bool:
+        return self._kind in (".tif", ".tiff")
+
     def _name(self, number: int) -> str:
         stem = self.footage.files[number].stem if isinstance(self.footage, Pictures) else f"{number:06}"
         return stem + self.suffix
@@ -89,7 +98,7 @@ class PictureWriter:
         picture = fill_rgb(torch.empty(shape, dtype=dtype), frame).numpy()
         if isinstance(self.footage, Pictures):
             header = read_header(file := self.footage.files[number])
-            given = decode_picture(file) if self.footage.transparent and not self.left_out else None
+            given = decode_picture(file) if self.footage.transparent and self._kind != ".jpg" else None
             if given is not None and given.shape == (*frame.size, 4):
                 alpha = (given[..., 3:].float() * (white(dtype) / white(given.dtype))).round().to(dtype)
                 picture = np.concatenate([picture, alpha.numpy()], axis=2)
@@ -98,7 +107,7 @@ class PictureWriter:
 
     def _encode(self, picture: NDArray[Any], header: Header | None, path: Path) -> None:
         profile = header.profile if header else b""
-        if self._kind in (".tif", ".tiff"):
+        if self._is_tiff:
             tifffile.imwrite(
                 path,
                 picture.squeeze(),

@@ -26,7 +26,8 @@ from unmurk.media.pixels import Pixels, check_size, too_large
 from unmurk.media.rgb import frame_from_rgb, white
 from unmurk.runtime import ahead
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp")
+WRITABLE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
+PICTURE_SUFFIXES = (*WRITABLE_SUFFIXES, ".bmp")
 _RAW_SUFFIXES = (".dng", ".nef", ".cr2", ".cr3", ".arw", ".orf", ".rw2", ".pef", ".raf", ".gpr")
 
 
@@ -80,11 +81,11 @@ def open_pictures(path: Path, files: list[Path], rate: float) -> Pictures:
 
 
 def frames_in(folder: Path) -> list[Path]:
-    """The largest series of pictures whose names differ only in their numbers, in natural order."""
+    """The series that most of its pictures belong to, whose names differ only in their numbers, in natural order."""
     with explaining("read", folder):
         files = [file for file in folder.iterdir() if file.suffix.lower() in PICTURE_SUFFIXES and file.name[0] != "."]
     series = {file: re.sub(r"\d+", "0", file.name.lower()) for file in natsorted(files, alg=ns.IGNORECASE)}
-    largest = [name for name, _ in Counter(series.values()).most_common(1)]
+    largest = [name for name, count in Counter(series.values()).most_common(1) if 2 * count > len(files)]
     return [file for file, name in series.items() if name in largest]
 
 

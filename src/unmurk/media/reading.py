@@ -16,7 +16,7 @@ def open_footage(path: Path, *, rate: float = Output.fps, until: float = math.in
         size = path.stat().st_size
     if path.is_dir():
         if not (files := frames_in(path)):
-            raise UnmurkError(f"{path}: the folder holds no frames")
+            raise UnmurkError(f"{path}: the folder holds no numbered series of frames")
         return open_pictures(path, files, rate)
     if not path.is_file():
         raise UnmurkError(f"{path}: not a regular file")

@@ -2,8 +2,8 @@
 
 import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 from typing import Literal
 
@@ -62,9 +62,7 @@ def plan_tracks(source: InputContainer, video: Stream, target: Container | None,
         if stream.index == video.index or rebuilt:
             continue
         fate = "omit" if stream.index in private or not target else _fate(source, stream, target)
-        reason = "stripped" if stream.index in private else f"{target.muxer if target else 'a picture'} cannot hold it"
-        if target and stream.type == "data" and stream.index not in private and not _is_gopro(source, stream):
-            reason = "FFmpeg cannot write this kind of data"
+        reason = "stripped" if stream.index in private else _why_omitted(source, stream, target)
         label = stream.metadata.get("handler_name", "").strip() if stream.type == "data" else ""
         kind = "cover art" if is_cover(stream) else stream.type
         name = f"track {stream.index} ({', '.join(filter(None, [kind, label or codec_name(stream)]))})"
@@ -88,17 +86,34 @@ def _fate(source: InputContainer, stream: Stream, target: Container) -> Fate:
         return "copy" if target.muxer == "mp4" and is_cover(stream) and codec in ("mjpeg", "png") else "omit"
     if stream.type == "data":
         return "copy" if _is_gopro(source, stream) and not target.is_matroska else "omit"
-    if not stream.codec_context or (isinstance(stream, av.AudioStream) and not stream.sample_rate):
+    if (
+        stream.type == "video"
+        or not stream.codec_context
+        or (isinstance(stream, av.AudioStream) and not stream.sample_rate)
+    ):
         return "omit"
-    if codec in (target.holds + target.video if target.holds else _matroska_codecs()):
+    if (codec in target.holds or not target.holds) and _muxer_accepts(stream, target.muxer):
         return "copy"
     return "convert" if stream.type == "audio" or codec in _TEXT_SUBTITLES else "omit"
 
 
-@cache
-def _matroska_codecs() -> set[str]:
-    with av.open(io.BytesIO(), "w", format="matroska") as container:
-        return set(container.supported_codecs)
+def _why_omitted(source: InputContainer, stream: Stream, target: Container | None) -> str:
+    if not target:
+        return "pictures cannot hold it"
+    if stream.type == "video" and not is_cover(stream):
+        return "only the largest video track is restored"
+    if stream.type == "data" and not _is_gopro(source, stream):
+        return "FFmpeg cannot write this kind of data"
+    return f"{target.muxer} cannot hold it"
+
+
+def _muxer_accepts(stream: Stream, muxer: str) -> bool:
+    """By trying: muxers have rules of their own, on sample rates for one, and the join is too late to learn of them."""
+    with suppress(av.FFmpegError), av.open(io.BytesIO(), "w", format=muxer) as trial, suppress(ValueError):
+        trial.add_stream_from_template(stream, opaque=True)
+        trial.start_encoding()
+        return True
+    return False
 
 
 def _is_gopro(source: InputContainer, stream: Stream) -> bool:

@@ -17,9 +17,10 @@ from av.video.reformatter import Interpolation
 from unmurk.errors import UnmurkError
 from unmurk.frames import Frame
 from unmurk.media.container import demux, main_video, open_input
+from unmurk.media.decoding import decode_numbered
 from unmurk.media.footage import Footage
 from unmurk.media.hdr import HdrCurve
-from unmurk.media.index import Index, decode_numbered, scan
+from unmurk.media.index import Index, scan
 from unmurk.media.orientation import Orientation
 from unmurk.media.pixels import BT709, FULL, HLG, PQ, UNSPECIFIED, Layout, Pixels, check_size
 from unmurk.media.planes import read_planes
@@ -87,7 +88,7 @@ def open_video(path: Path, *, until: float = math.inf, threads: int = 0) -> Vide
         check_size(path, picture.height, picture.width)
         pixels, codec = _describe(picture, stream), stream.codec_context.codec.canonical_name
     interlaced = bool(picture.interlaced_frame)
-    index = scan(path, picture.pts or 0, paired_fields=interlaced and codec == "h264", until=until)
+    index = scan(path, picture.pts or 0, paired_fields=interlaced and codec == "h264", until=until, threads=threads)
     kinds = {kind.name for kind in picture.side_data}
     uncarried = [name for kind, name in _UNCARRIED.items() if kind in kinds]
     uncarried += ["transparency"] * (codec != "gif" and any(part.is_alpha for part in picture.format.components))

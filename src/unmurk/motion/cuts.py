@@ -30,11 +30,17 @@ def is_cut(before: Tensor, after: Tensor) -> bool:
     Each block of the first is sought in the second by correlation, which no change of light alters. Blocks count
     only as far as both pictures have detail there above their noise, so a black frame is never a cut.
     """
-    moved = pad_edges(after[0], _REACH, _REACH, _REACH, _REACH).unfold(0, _SIZE[0], 1).unfold(1, _SIZE[1], 1)
-    energies = _block_means(before[0].square()) * _block_means(moved.square())
-    likeness = (_block_means(before[0] * moved) / (energies + 1e-20).sqrt()).amax((0, 1))
     weight = (_clear_detail(before) * _clear_detail(after)) ** 0.25
-    return bool(((likeness - _SAME_SHOT) * weight).sum() < 0 and (weight > 0).float().mean() > 0.2)
+    # Most frames match without a search, which is quicker.
+    differ = (((_likeness(before[0], after[0], reach) - _SAME_SHOT) * weight).sum() < 0 for reach in (0, _REACH))
+    return all(differ) and bool((weight > 0).float().mean() > 0.2)
+
+
+def _likeness(detail: Tensor, other: Tensor, reach: int) -> Tensor:
+    """Each block's best correlation with `other` within `reach` pixels."""
+    moved = pad_edges(other, reach, reach, reach, reach).unfold(0, _SIZE[0], 1).unfold(1, _SIZE[1], 1)
+    energies = _block_means(detail.square()) * _block_means(moved.square())
+    return (_block_means(detail * moved) / (energies + 1e-20).sqrt()).amax((0, 1))
 
 
 def _block_means(image: Tensor) -> Tensor:

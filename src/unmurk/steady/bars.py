@@ -16,6 +16,8 @@ def find_bars(frame: Frame) -> Tensor:
     """
     luma, black = frame.stored_luma[0], frame.coding.black + _BLACK * frame.coding.luma_span
     stride = max(1, min(_STRIDE, min(frame.size) // _STRIDE))
+    if min((edge[::stride].float() > black).float().mean().item() for edge in (luma[0], luma[:, 0])) > 0.5:
+        return torch.zeros(4, dtype=torch.long, device=luma.device)  # the usual case, found without reading the rest
     rows, columns = (luma[:, ::stride].float() > black), (luma[::stride].float() > black)
     return torch.cat([_pair(rows.float().mean(1)), _pair(columns.float().mean(0))])
 

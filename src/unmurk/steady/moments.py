@@ -17,6 +17,7 @@ from unmurk.runtime import Runtime
 from unmurk.steady.bars import find_bars
 from unmurk.steady.light import agreement
 from unmurk.steady.plugins import FlowModel
+from unmurk.steady.resampling import shrink
 
 # A frame to be steadied, and the same frame before it was enhanced, if there is one.
 Pair = tuple[Frame, Frame | None]
@@ -61,14 +62,15 @@ def texture(rgb: Tensor) -> Tensor:
 
 
 def measure(
-    pairs: Iterable[Pair], size: tuple[int, int], flow_model: FlowModel | None, runtime: Runtime
+    pairs: Iterable[Pair], size: tuple[int, int], rough_flow: bool, flow_model: FlowModel | None, runtime: Runtime
 ) -> Iterator[tuple[Pair, Moment]]:
     """Each pair, moved to the runtime's device, with its moment at the proxy size `size`."""
+    stride, refinements = (6, 1) if rough_flow else (4, 2)
 
-    def shrink(pair: Pair) -> _Measured:
+    def reduce(pair: Pair) -> _Measured:
         frame, source = pair[0].to(runtime.device), pair[1] and pair[1].to(runtime.device)
-        picture = frame.rgb(size)
-        guide = source.rgb(size) if source else picture
+        picture = shrink(frame, size)
+        guide = shrink(source, size) if source else picture
         for_flow = flow_model.prepare(source or frame) if flow_model else texture(guide)
         moment = Moment(picture, guide, find_bars(frame))
         return _Measured((frame, source), moment, thumbnail(guide.mean(0, keepdim=True)), for_flow)
@@ -81,7 +83,7 @@ def measure(
         if flow_model:
             flow = flow_model(now.for_flow, before.for_flow, size)
         else:
-            flow = dis_flow(now.for_flow, before.for_flow, finest_level=0, refinements=2)
+            flow = dis_flow(now.for_flow, before.for_flow, stride=stride, finest_level=0, refinements=refinements)
         grid = flow_grid(flow)
         earlier = sample(before.moment.guide[None], grid[None])[0]
         # Interpolation blurs the earlier frame, which would pass for a gain in contrast unless this one is blurred too.
@@ -90,7 +92,7 @@ def measure(
         blurred = sample(now.moment.guide.expand(2, -1, -1, -1), flow_grid(torch.stack([shift, -shift]))).mean(0)
         return now.pair, replace(now.moment, link=Link(flow, *agreement(earlier, blurred, inside(grid))))
 
-    return runtime.map(link, pairwise(chain([None], runtime.map(shrink, pairs))))
+    return runtime.map(link, pairwise(chain([None], runtime.map(reduce, pairs))))
 
 
 def inside(grid: Tensor) -> Tensor:

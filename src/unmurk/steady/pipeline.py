@@ -13,11 +13,11 @@ from unmurk.frames import Clip, Frame
 from unmurk.runtime import Runtime, ahead
 from unmurk.settings.steady import Steady
 from unmurk.steady import paper
-from unmurk.steady.correction import correct_frame, with_rgb
 from unmurk.steady.finishing import Rendered, finish, with_neighbours
 from unmurk.steady.moments import Moment, Pair, measure, proxy_size
 from unmurk.steady.plugins import FlowModel
 from unmurk.steady.presets import plan_for
+from unmurk.steady.resampling import correct_frame, with_rgb
 from unmurk.steady.shot import Shot
 from unmurk.steady.solver import steady
 from unmurk.steady.windows import Solved, Windows
@@ -82,7 +82,8 @@ class Pipeline:
         size = proxy_size(self._clip.size, self.plan.proxy_pixels)
 
         def measured(begin: int, end: int) -> Iterator[tuple[Pair | None, Moment]]:
-            for (frame, source), moment in measure(self._read(begin, end), size, self._flow_model, self._runtime):
+            pairs = self._read(begin, end)
+            for (frame, source), moment in measure(pairs, size, self.plan.rough_flow, self._flow_model, self._runtime):
                 yield (frame, source if self._needs_source else None) if holds else None, moment
 
         def render(item: tuple[Pair, Moment, Solved]) -> Rendered:

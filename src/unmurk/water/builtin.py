@@ -10,6 +10,7 @@ from unmurk.steady.bars import find_bars, picture_area
 from unmurk.steady.correction import correct
 from unmurk.steady.light import accumulate, brief_frames, lasting
 from unmurk.steady.moments import proxy_size
+from unmurk.steady.resampling import shrink
 from unmurk.steady.shot import Shot, steps
 from unmurk.steady.start import even_exposure
 from unmurk.water.look import fit_look
@@ -25,7 +26,7 @@ def fit_fixed_look(clip: Clip, runtime: Runtime) -> Tensor:
     samples, bars = [], []
     for number in numbers:
         for frame in clip.frames(number, number + 1):
-            samples.append(frame.to(runtime.device).rgb(size))
+            samples.append(shrink(frame.to(runtime.device), size))
             bars.append(find_bars(frame))
         runtime.report("fitting the look", len(samples), len(numbers), "frames")
     area = picture_area(torch.stack(bars).median(0).values.tolist(), clip.size, size)

@@ -36,6 +36,8 @@ def fit_look(samples: Tensor) -> Tensor:
 
     # Lamps, a red filter or an earlier correction leave the red in and the veil out, and so little to do.
     murk = (lost_red / 0.2 + ramp(veil[1], 0.05, 0.4)).clamp_max(1)
+    black_water = ramp((samples.amax(1) < 0.05).float().mean(), 0.02, 0.15)
+    murk = murk * (1 - black_water * (1 - ramp(lost_red, 0.1, 0.4)))
     content = ramp((white - veil)[1:].max(), 0.02, 0.1) * (1 - ramp(openness.mean(), 0.6, 1))
     look = torch.lerp(torch.eye(3, 4, device=samples.device), look, murk * content)
     return keep_water_blue(look, samples, openness)

@@ -18,10 +18,10 @@ def find_open_water(samples: Tensor) -> Tensor:
     here: it takes pale sand for water.
     """
     red, green, blue = samples.split(1, 1)
-    grey = smooth(samples[:, 1:].mean(1, keepdim=True))
-    detail = smooth((grey - smooth(grey, 2)).abs(), 2, 2)
+    grey = samples[:, 1:].mean(1, keepdim=True)
+    detail = smooth((grey - smooth(grey)).abs(), 2)
     blueness = ramp(blue / (green + 0.01), 0.75, 0.95) * ramp(blue - red, 0.08, 0.2)
-    return (1 - ramp(detail, 0.001, 0.004)) * blueness
+    return (1 - ramp(detail, 0.0015, 0.005)) * blueness
 
 
 def keep_water_blue(look: Tensor, samples: Tensor, openness: Tensor) -> Tensor:
@@ -32,7 +32,7 @@ def keep_water_blue(look: Tensor, samples: Tensor, openness: Tensor) -> Tensor:
     share = openness.mean()
     water = (samples * openness).sum((0, 2, 3)) / (openness.sum() + 1e-6)
     result = look[:, :3] @ water + look[:, 3]
-    lack = ((0.3 + 0.6 * share) * (water[2] - water[0]) - (result[2] - result[0])).clamp_min(0)
+    lack = ((0.3 + 0.7 * share) * (water[2] - water[0]) - (result[2] - result[0])).clamp_min(0)
     red, blue = result[0] - lack / 2, result[2] + lack / 2
     wanted = torch.stack([red, result[1].maximum(torch.lerp(red, blue, 0.45)), blue])  # less green would be violet
     wanted = wanted - wanted.mean() + torch.lerp(result.mean(), water.mean(), share)

@@ -68,7 +68,7 @@ def parse() -> argparse.Namespace:
 def run(options: argparse.Namespace, folder: Path) -> None:
     clips = {"dark": options.dark, "water": options.water, "deflicker": options.deflicker or options.water}
     if not all(clips[verb] for verb in options.verbs):
-        subprocess.run([*UNMURK, "demo", "--preset", "fast", "-o", folder], check=True, capture_output=True)
+        subprocess.run([*UNMURK, "demo", "--preset", "fast"], cwd=folder, check=True, capture_output=True)
     output, transcodes = folder / "output.mp4", {}
     print("| Clip | Size | Command | Seconds | Frames/s | Times the transcode | Peak GB |\n" + "|---" * 7 + "|")
 
@@ -80,7 +80,7 @@ def run(options: argparse.Namespace, folder: Path) -> None:
 
     for size in options.sizes:
         for verb in options.verbs:
-            for clip in clips[verb] or [folder / ("dark.mp4" if verb == "dark" else "water.mp4")]:
+            for clip in clips[verb] or [folder / "unmurk-demo" / ("dark.mp4" if verb == "dark" else "water.mp4")]:
                 given = looped(clip, size, options.frames, folder / f"{clip.stem}-{size}-{options.frames}.mp4")
                 if (clip, size) not in transcodes:
                     transcodes[clip, size], peak = measure([*FFMPEG, "-i", given, *SIZES[size][2], output])

@@ -93,17 +93,16 @@ for _kind in (Dark, Water, Deflicker):
 
 
 @app.command()
-def demo(
-    output: Annotated[Path, typer.Option("-o", "--output", help="The folder to write to.")] = Path("unmurk-demo"),
-    preset: Annotated[Preset, typer.Option(help="As for the other verbs.")] = Settings.preset,
-) -> None:
-    """Make a dark and an underwater sample, restore both, and write before-and-after videos."""
-    from unmurk.cli.progress import Display
-    from unmurk.jobs.demo import make_demo
+def demo(preset: Annotated[Preset, typer.Option(help="As for the other verbs.")] = Settings.preset) -> None:
+    """Make a dark and an underwater sample in ./unmurk-demo, restore both, and write before-and-after videos."""
+    with _importing():
+        from unmurk.cli.progress import Display
+        from unmurk.jobs.demo import SAMPLES, make_demo
 
-    with Display(quiet=False) as display, display.following("demo") as listener:
-        for path in make_demo(output, preset, listener):
-            tell(f"wrote {path}")
+    with Display(quiet=False) as display:
+        for name in SAMPLES:
+            with display.following(name) as listener:
+                tell(f"wrote {make_demo(name, Path('unmurk-demo'), preset, listener)}")
 
 
 def main(arguments: list[str] | None = None) -> int:

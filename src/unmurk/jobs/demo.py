@@ -21,26 +21,26 @@ from unmurk.media.simple import write_video
 from unmurk.settings import Dark, Output, Preset, Water
 
 Picture = NDArray[np.float32]
-_RATE, _FRAMES, _WIDTH, _HEIGHT = 30, 60, 480, 320
+_RATE, _FRAMES, _WIDTH, _HEIGHT = 30, 90, 480, 360
 
 
-def make_demo(folder: Path, preset: Preset, listener: Listener) -> Iterator[Path]:
-    """Yields each before-and-after video as it is done."""
+def make_demo(name: str, folder: Path, preset: Preset, listener: Listener) -> Path:
+    """The before-and-after video of one of `SAMPLES`."""
+    spoil, kind = SAMPLES[name]
+    sample, restored, both = (folder / f"{name}{end}.mp4" for end in ("", ".unmurk", "-before-after"))
     with explaining("write", folder):
-        folder.mkdir(parents=True, exist_ok=True)
-    for name, spoil, settings in (("dark", _darken, Dark(preset=preset)), ("water", _submerge, Water(preset=preset))):
-        sample, restored, both = (folder / f"{name}{end}.mp4" for end in ("", ".unmurk", "-before-after"))
-        _write(sample, _film(spoil), crf=12)
-        run_task(Task(sample, restored), settings, Output(overwrite=True), listener)
-        _write(both, map(_side_by_side, open_footage(sample).frames(), open_footage(restored).frames()), crf=16)
-        yield both
+        folder.mkdir(exist_ok=True)
+    _write(sample, _film(spoil), crf=12)
+    run_task(Task(sample, restored), kind(preset=preset), Output(overwrite=True), listener)
+    _write(both, map(_side_by_side, open_footage(sample).frames(), open_footage(restored).frames()), crf=16)
+    return both
 
 
 def _film(spoil: Callable[[Picture, np.random.Generator], Picture]) -> Iterator[Frame]:
     """A slow pan over NASA's portrait of Eileen Collins."""
     photo, random = data.astronaut().astype(np.float32) / 255, np.random.default_rng(0)
     for turn in np.linspace(0, np.pi, _FRAMES):
-        shift = np.array([[1, 0, -16 + 14 * np.cos(turn)], [0, 1, -8 - 24 * np.sin(turn)]])
+        shift = np.array([[1, 0, -16 + 14 * np.cos(turn)], [0, 1, -2 - 10 * np.sin(turn)]])
         view = cv2.warpAffine(photo, shift, (_WIDTH, _HEIGHT), flags=cv2.INTER_CUBIC).clip(0, 1)
         yield frame_from_rgb(torch.from_numpy(spoil(view, random).astype(np.float32)))
 
@@ -58,6 +58,9 @@ def _submerge(picture: Picture, random: np.random.Generator) -> Picture:
     passing = np.array([0.3, 0.6, 0.55]) ** distance
     seen = picture * passing + np.array([0.05, 0.45, 0.55]) * (1 - passing)
     return np.asarray(seen * random.normal(1, 0.015), np.float32)
+
+
+SAMPLES = {"dark": (_darken, Dark), "water": (_submerge, Water)}
 
 
 def _side_by_side(left: Frame, right: Frame) -> Frame:

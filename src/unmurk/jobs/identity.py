@@ -27,12 +27,10 @@ class Identity:
 
 def identify(path: Path, settings: Settings, options: Output) -> Identity:
     files = named_files(settings)
-    chosen = {name: _plain(value) for name, value in _values(settings).items()}
-    chosen |= {name: f"file:{fingerprint(file)}" for name, file in files.items()}
-    chosen |= _values(options) | {"start": options.span[0], "end": options.end and options.span[1]}
+    chosen = resolved(settings, options) | {name: f"file:{fingerprint(file)}" for name, file in files.items()}
     del chosen["overwrite"]
     public = {name: value for name, value in chosen.items() if name not in ("device", "threads") and value is not None}
-    public |= {name: Path(value).name for name, value in public.items() if isinstance(value, str)}
+    public |= {name: Path(value).name for name, value in public.items() if isinstance(value, str)}  # no folders
     about = {"format": STAMP_FORMAT, "verb": verb_of(settings), "input": fingerprint(path), "settings": public}
     facts = chosen | {"version": __version__, "verb": about["verb"], "input": [about["input"], _changed_at(path)]}
     facts |= {name: [chosen[name], _changed_at(file)] for name, file in files.items()}
@@ -47,7 +45,9 @@ def same_job(stamp: str | None, other: str) -> bool:
 
 
 def resolved(settings: Settings, options: Output) -> dict[str, Any]:
-    return {name: _plain(value) for name, value in (_values(settings) | _values(options)).items()}
+    """Every setting as a plain value."""
+    seconds = {"start": options.span[0], "end": options.end and options.span[1]}
+    return {name: _plain(value) for name, value in (_values(settings) | _values(options) | seconds).items()}
 
 
 def named_files(settings: Settings) -> dict[str, Path]:

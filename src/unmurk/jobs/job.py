@@ -112,7 +112,7 @@ class Job:
         if need > free:
             raise UnmurkError(
                 f"cannot write {self.order.output}: the disk is too full; it needs at least "
-                f"{(need - free) / 1e6:.1f} MB more"
+                f"{math.ceil((need - free) / 1e6)} MB more"
             )
 
     def finish(self) -> tuple[Path, Record]:

@@ -17,7 +17,7 @@ from unmurk.steady.finishing import Rendered, finish, with_neighbours
 from unmurk.steady.moments import Moment, Pair, measure, proxy_size
 from unmurk.steady.plugins import FlowModel
 from unmurk.steady.presets import plan_for
-from unmurk.steady.resampling import correct_frame, with_rgb
+from unmurk.steady.resampling import correct_frame, correct_frame_roughly, with_rgb
 from unmurk.steady.shot import Shot
 from unmurk.steady.solver import steady
 from unmurk.steady.windows import Solved, Windows
@@ -83,13 +83,16 @@ class Pipeline:
 
         def measured(begin: int, end: int) -> Iterator[tuple[Pair | None, Moment]]:
             pairs = self._read(begin, end)
-            for (frame, source), moment in measure(pairs, size, self.plan.rough_flow, self._flow_model, self._runtime):
+            for (frame, source), moment in measure(pairs, size, self.plan.rough, self._flow_model, self._runtime):
                 yield (frame, source if self._needs_source else None) if holds else None, moment
 
         def render(item: tuple[Pair, Moment, Solved]) -> Rendered:
             (frame, source), moment, solved = item
             frame, source = frame.to(self._runtime.device), source and source.to(self._runtime.device)
-            result = (with_rgb if self.plan.whole_picture else correct_frame)(frame, solved.result)
+            if self.plan.rough:
+                result = correct_frame_roughly(frame, solved.result, moment.picture)
+            else:
+                result = (with_rgb if self.plan.whole_picture else correct_frame)(frame, solved.result)
             original = source if source and self._sources == "input" else frame
             return Rendered(result, original, frame if look else source, moment.link is None, solved.bars)
 

@@ -1,6 +1,8 @@
 """Between a frame's stored planes and small R'G'B' maps. These are the only full-size steps, so they are tuned."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -34,16 +36,11 @@ def correct_frame(frame: Frame, correction: Tensor) -> Frame:
     (height, width), (_, rows, columns) = frame.size, frame.stored_chroma.shape
     device, step = correction.device, 1 if rows == height else 2
     maps = mix_channels(_change_of_basis(frame.coding, device), correction.flatten(0, 1))
-    gain = _mix_rows(maps[0].T, *_linear(maps.shape[2], width, device)).T.contiguous()
-    maps[0] = 0
-    wide = _mix_rows(maps.permute(2, 1, 0).flatten(1), *_linear(maps.shape[2], columns, device))
-    wide = wide.T.reshape(maps.shape[1], -1)
+    gain, wide = _widen(maps[:1], width), _widen(maps, columns)
     luma, chroma = maps.new_empty(1, height, width), maps.new_empty(2, rows, columns)
     to_luma, to_chroma = _linear(len(wide), height, device), _linear(len(wide), rows, device)
-    strip = max(8, _STRIP // (width * step)) if device.type == "cpu" else rows
-    for top in range(0, rows, strip):
+    for top, bottom in _strips(frame, device):
         # A row more on each side, for luma's interpolation.
-        bottom = min(top + strip, rows)
         first, end = max(0, top - 1), min(bottom + 1, rows)
         given = frame.stored_luma[0, first * step : end * step].float()
         terms = _mix_rows(wide, to_chroma[0][first:end], to_chroma[1][first:end]).view(-1, 3, 4, columns).unbind(2)
@@ -57,6 +54,51 @@ def correct_frame(frame: Frame, correction: Tensor) -> Frame:
         offset = _to_luma_size(mixed[:, 0], step, width)[own]
         torch.addcmul(offset, _mix_rows(gain, to_luma[0][lines], to_luma[1][lines]), given[own], out=luma[0, lines])
     return frame.with_planes(luma, chroma)
+
+
+def correct_frame_roughly(frame: Frame, correction: Tensor, picture: Tensor) -> Frame:
+    """The same in half the time, given the frame's `shrink` to the correction's size.
+
+    What is finer than that size gets only luma's own gain and the mean of chroma's terms. The rest of the correction
+    is worked out small and goes into the offsets.
+    """
+    (height, width), (_, rows, columns) = frame.size, frame.stored_chroma.shape
+    device, step = correction.device, 1 if rows == height else 2
+    maps = mix_channels(_change_of_basis(frame.coding, device), correction.flatten(0, 1)).view(correction.shape)
+    stored = mix_channels(_rgb_to_stored(frame.coding, device), torch.cat([picture, torch.ones_like(picture[:1])]))
+    mean = maps[1:, :3].mean((2, 3))
+    offsets = (maps * stored).sum(1) - torch.cat([maps[:1, 0] * stored[0], mix_channels(mean, stored[:3])])
+    for_luma, for_chroma = _widen(torch.stack([maps[0, 0], offsets[0]]), width), _widen(offsets[1:], columns)
+    luma, chroma = maps.new_empty(1, height, width), maps.new_empty(2, rows, columns)
+    to_luma, to_chroma = _linear(len(for_luma), height, device), _linear(len(for_luma), rows, device)
+    for top, bottom in _strips(frame, device):
+        lines, own = slice(top * step, bottom * step), slice(top, bottom)
+        given = frame.stored_luma[0, lines].float()
+        gain, offset = _mix_rows(for_luma, to_luma[0][lines], to_luma[1][lines]).chunk(2, 1)
+        torch.addcmul(offset, gain, given, out=luma[0, lines])
+        offset = _mix_rows(for_chroma, to_chroma[0][own], to_chroma[1][own]).view(-1, 2, columns).transpose(0, 1)
+        blue, red = frame.stored_chroma[:, own].float()
+        torch.addcmul(offset, mean[:, 0, None, None], _to_chroma_size(given, bottom - top, columns), out=chroma[:, own])
+        chroma[:, own].addcmul_(mean[:, 1, None, None], blue).addcmul_(mean[:, 2, None, None], red)
+    return frame.with_planes(luma, chroma)
+
+
+def _strips(frame: Frame, device: torch.device) -> Iterator[tuple[int, int]]:
+    """Spans of chroma's rows. A GPU takes them all at once."""
+    rows = frame.stored_chroma.shape[1]
+    count = max(8, _STRIP * rows // frame.stored_luma.numel()) if device.type == "cpu" else rows
+    return pairwise([*range(0, rows, count), rows])
+
+
+def _widen(maps: Tensor, width: int) -> Tensor:
+    """(h, C · width): (C, h, w) maps enlarged across, side by side."""
+    columns = _mix_rows(maps.permute(2, 1, 0).flatten(1), *_linear(maps.shape[2], width, maps.device))
+    return columns.T.contiguous().view(maps.shape[1], -1)
+
+
+@lru_cache(maxsize=8)
+def _rgb_to_stored(coding: Coding, device: torch.device) -> Tensor:
+    return _stored_to_rgb(coding, torch.device("cpu")).inverse().to(device)
 
 
 @lru_cache(maxsize=8)

@@ -29,7 +29,7 @@ CASES = {
     "water": (unmurk.Water, (0.3, 0.7, 0.7), 0.005),
     "deflicker": (unmurk.Deflicker, (0.8, 0.8, 0.8), 0.005),
 }
-SEGMENTS = 3
+JOINS, FRAMES_AFTER = 2, 30
 
 
 def film(path: Path, frames: int, light: tuple[float, ...], noise: float) -> Path:
@@ -64,7 +64,9 @@ def main() -> None:
             clip = Path(folder, "clip.mp4")
             with running_method(open_footage(film(clip, 2, light, noise)), settings, None, print) as (method, _):
                 length = method.segment_length
-            changes = steps(unmurk.restore(film(clip, SEGMENTS * length, light, noise), None, settings).output)
+            changes = steps(
+                unmurk.restore(film(clip, JOINS * length + FRAMES_AFTER, light, noise), None, settings).output
+            )
         joins = np.arange(1, len(changes) + 1) % length == 0
         for name, rows in (("at a join", changes[joins]), ("elsewhere", changes[~joins])):
             print(f"| {verb} | {name} | " + " | ".join(f"{step:.2f}" for step in rows.max(axis=0)) + " |", flush=True)

@@ -64,6 +64,17 @@ def test_depth_grey_and_transparency_survive_exactly(dark, suffix, dtype, channe
     assert after.dtype == dtype and np.array_equal(after, read(f"in{suffix}"))
 
 
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_a_deep_tiff_in_planes_with_a_turn_and_a_thumbnail(dark, compression):
+    given = np.random.default_rng(0).integers(0, 65535, (3, 20, 30), np.uint16)
+    with tifffile.TiffWriter("in.tif") as file:
+        turn = [(ExifTags.Base.Orientation, "H", 1, 6)]
+        file.write(given, photometric="rgb", planarconfig="separate", compression=compression, extratags=turn)
+        file.write(picture(size=(10, 15)), subfiletype=1)
+    dark("in.tif")
+    assert np.array_equal(tifffile.imread("in.unmurk.tif"), np.rot90(given.transpose(1, 2, 0), -1))
+
+
 @pytest.mark.parametrize(("mode", "form"), [("CMYK", "JPEG"), ("P", "PNG"), ("LA", "PNG"), ("RGB", "BMP")])
 def test_a_still_is_known_by_its_content(dark, mode, form):
     Image.fromarray(picture(9)).convert(mode).save("in.dat", form)

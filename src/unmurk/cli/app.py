@@ -1,11 +1,9 @@
 """The verbs."""
 
-import gc
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,23 +12,11 @@ import typer
 from unmurk import __version__
 from unmurk.cli.messages import Exit, complain, describe, tell
 from unmurk.cli.options import build, parameters
+from unmurk.cli.process import loading_libraries
 from unmurk.errors import UnmurkError
 from unmurk.settings import Dark, Deflicker, Output, Preset, Settings, Water
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-
-
-@contextmanager
-def _importing() -> Iterator[None]:
-    """Keep the collector off the libraries' many lasting objects: it would add a third to the time to start and end."""
-    first = "torch" not in sys.modules
-    gc.disable()
-    try:
-        yield
-    finally:
-        if first:
-            gc.freeze()
-        gc.enable()
 
 
 def _running(name: str, help: str, **more: Any) -> Any:
@@ -75,7 +61,7 @@ def _verb(kind: type[Settings]) -> Callable[..., int]:
             settings, options = build(kind, values), build(Output, values)
         except UnmurkError as error:
             raise typer.BadParameter(str(error)) from error
-        with _importing():
+        with loading_libraries():
             from unmurk.cli.restoring import Run
 
         return Run(settings, options, quiet=quiet, json=json).all(inputs, output, recursive, jobs, cluster)
@@ -95,7 +81,7 @@ for _kind in (Dark, Water, Deflicker):
 @app.command()
 def demo(preset: Annotated[Preset, typer.Option(help="As for the other verbs.")] = Settings.preset) -> None:
     """Make a dark and an underwater sample in ./unmurk-demo, restore both, and write before-and-after videos."""
-    with _importing():
+    with loading_libraries():
         from unmurk.cli.progress import Display
         from unmurk.jobs.demo import SAMPLES, make_demo
 

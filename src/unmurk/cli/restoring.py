@@ -10,8 +10,6 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
-import cv2
-
 from unmurk.cli.messages import Exit, complain, describe, tell
 from unmurk.cli.progress import Display
 from unmurk.errors import UnmurkError
@@ -33,7 +31,6 @@ class Run:
     def all(
         self, inputs: list[Path], output: str | None, recursive: bool, jobs: int | None, cluster: str | None
     ) -> int:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # a problem gets one line, which is ours
         tasks, batch = find_tasks(inputs, output, recursive=recursive)
         try:
             with ExitStack() as stack:

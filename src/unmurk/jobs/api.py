@@ -1,5 +1,6 @@
 """The two calls that do a whole job."""
 
+import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar, overload
@@ -35,7 +36,8 @@ def restore(
     done, its total and their unit. Raises `UnmurkError`; warns with `DamageWarning` if only a part could be read.
     """
     verb_of(settings)
-    record = run_task(Task.single(input, output), settings, options or Output(), Listener(progress))
+    listener = Listener(progress, logging.getLogger("unmurk").info)
+    record = run_task(Task.single(input, output), settings, options or Output(), listener)
     if record.problem:
         warnings.warn(record.problem, DamageWarning, stacklevel=2)
     return record

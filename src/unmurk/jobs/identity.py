@@ -29,7 +29,8 @@ def identify(path: Path, settings: Settings, options: Output) -> Identity:
     files = named_files(settings)
     chosen = resolved(settings, options) | {name: f"file:{fingerprint(file)}" for name, file in files.items()}
     del chosen["overwrite"]
-    public = {name: value for name, value in chosen.items() if name not in ("device", "threads") and value is not None}
+    unsaid = ("device", "threads") if path.is_dir() else ("device", "threads", "fps")  # a file has its own rate
+    public = {name: value for name, value in chosen.items() if name not in unsaid and value is not None}
     public |= {name: Path(value).name for name, value in public.items() if isinstance(value, str)}  # no folders
     about = {"format": STAMP_FORMAT, "verb": verb_of(settings), "input": fingerprint(path), "settings": public}
     facts = chosen | {"version": __version__, "verb": about["verb"], "input": [about["input"], _changed_at(path)]}

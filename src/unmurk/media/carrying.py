@@ -83,7 +83,7 @@ class Carrier:
         first = window.start if window.start is not None or hides_preroll else -_PRIMING
         if first is not None and start < first and end <= first - _PREROLL * hides_preroll:
             return False
-        if window.end is not None and start >= window.end:
+        if (window.end is not None and start >= window.end) or (packet.is_discard and start > 0):
             return False
         if subtitle or packet.stream.type == "data":
             start, end = max(start, window.origin), min(end, window.end or end)

@@ -96,4 +96,8 @@ def _why_unreadable(path: Path) -> str:
         return "incomplete recording: the index (moov atom) is missing or damaged"
     if head.startswith((b"#EXTM3U", b"ffconcat")):
         return "a playlist, not a video file"
+    if head.startswith((b"II*\0", b"MM\0*")):
+        return "a TIFF that is damaged, or of a kind that is not supported; use 8 or 16 bits of RGB or grey"
+    if head.startswith((b"\xff\xd8\xff", b"\x89PNG")):
+        return "the picture is cut short or damaged"
     return "not a video file or picture"

@@ -29,13 +29,14 @@ def choose_suffix(footage: Footage, options: Output) -> str:
     if not isinstance(footage, Video):
         return suffixes[0]
 
-    def loss(suffix: str) -> tuple[int, int, bool]:
-        with open_input(footage.path) as source:
-            video = main_video(source, footage.path)
-            fates = [track.fate for track in plan_tracks(source, video, CONTAINERS[suffix], strip=False)]
-        return fates.count("omit"), fates.count("convert"), suffix != own
+    with open_input(footage.path) as source:
+        video = main_video(source, footage.path)
 
-    return min(suffixes, key=loss)
+        def loss(suffix: str) -> tuple[int, int, bool]:
+            fates = [track.fate for track in plan_tracks(source, video, CONTAINERS[suffix], strip=False)]
+            return fates.count("omit"), fates.count("convert"), suffix != own
+
+        return min(suffixes, key=loss)
 
 
 def choose_writer(footage: Footage, suffix: str, options: Output, threads: int, stamp: str) -> Writer:

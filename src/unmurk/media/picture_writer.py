@@ -18,7 +18,7 @@ from unmurk.disk import appearing
 from unmurk.frames import Frame
 from unmurk.media.container import main_video, open_input
 from unmurk.media.footage import Footage
-from unmurk.media.pictures import Header, Pictures, decode_picture, read_header, swap_red_and_blue
+from unmurk.media.pictures import Header, Pictures, decode_picture, read_header
 from unmurk.media.rgb import fill_rgb, white
 from unmurk.media.tracks import plan_tracks
 from unmurk.settings import Output
@@ -123,8 +123,9 @@ class PictureWriter:
         blocks = {cv2.IMAGE_METADATA_EXIF: self._exif(header), cv2.IMAGE_METADATA_ICCP: profile}
         kinds = [kind for kind, block in blocks.items() if block]
         data = [np.frombuffer(blocks[kind], np.uint8) for kind in kinds]
+        bgr = picture.take([2, 1, 0, 3][: picture.shape[2]], axis=2) if picture.shape[2] > 1 else picture
         quality = _QUALITY.get(self._kind, [])
-        done, coded = cv2.imencodeWithMetadata(self._kind, swap_red_and_blue(picture), kinds, data, quality)
+        done, coded = cv2.imencodeWithMetadata(self._kind, bgr, kinds, data, quality)
         if not done:
             raise OSError(f"{self._kind} cannot hold this picture")
         path.write_bytes(coded.tobytes())

@@ -1,4 +1,4 @@
-"""A still, or a folder of frames, as a clip. Pillow reads them, but for 16-bit samples, which take OpenCV."""
+"""A still, or a folder of frames, as a clip. Pillow reads them, but for 16-bit samples, which take FFmpeg."""
 
 import re
 import warnings
@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import cv2
+import av
 import numpy as np
 import torch
 from natsort import natsorted, ns
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image, ImageFile, TiffImagePlugin
 from torch import Tensor
 
 from unmurk.errors import UnmurkError, explaining
@@ -35,7 +35,7 @@ _RAW_SUFFIXES = (".dng", ".nef", ".cr2", ".cr3", ".arw", ".orf", ".rw2", ".pef",
 class Header:
     size: tuple[int, int]  # upright
     orientation: Orientation | None  # what is left to do after decoding
-    deep: bool  # more than 8 bits
+    deep_codec: str | None  # the decoder, if it has more than 8 bits
     exif: Image.Exif
     profile: bytes
 
@@ -63,7 +63,7 @@ class Pictures(Footage):
 def open_pictures(path: Path, files: list[Path], rate: float) -> Pictures:
     first = next((picture for picture in map(decode_picture, files) if picture is not None), None)
     if first is None:
-        raise UnmurkError(f"{path}: the picture cannot be read; it is cut short or damaged")
+        raise UnmurkError(f"{path}: the picture cannot be read; it is cut short or damaged, or of an unusual kind")
     height, width, channels = first.shape
     # 29.97 stands for 30000/1001.
     ntsc = Fraction(round(rate) * 1000, 1001)
@@ -98,40 +98,46 @@ def read_header(path: Path) -> Header | None:
     try:
         with _opened(path) as image:
             check_size(path, image.height, image.width)
-            if getattr(image, "is_animated", False) and image.format != "MPO":  # which is a JPEG with previews
-                if image.format == "PNG":
-                    return None
-                raise UnmurkError(f"{path}: a file of several pictures is not supported; use a folder of frames")
-            exif = Image.Exif()
-            if image.format != "TIFF":  # which both libraries turn upright themselves
-                exif.load(image.info.get("exif", b""))
-            turn = Orientation.from_exif(exif.get(ExifTags.Base.Orientation))
-            size = (turn or Orientation()).turn_size((image.height, image.width))
-            deep = image.mode in ("I", "F") or any(";16" in str(tile.args) for tile in image.tile)
-            profile = image.mode != "CMYK" and image.info.get("icc_profile")
-            return Header(size, turn, deep and image.format != "BMP", exif, profile or b"")
+            if image.format == "PNG" and getattr(image, "is_animated", False):
+                return None
+            header = _describe(image)
+            # A JPEG's further pictures are previews, and so are a TIFF's smaller ones.
+            if image.format != "MPO" and getattr(image, "is_animated", False):
+                size = image.size
+                image.seek(1)
+                if image.size == size:
+                    raise UnmurkError(f"{path}: a file of several pictures is not supported; use a folder of frames")
+            return header
     except Image.DecompressionBombError as error:
         raise too_large(path) from error
     except (OSError, SyntaxError):
         return None
 
 
+def _describe(image: ImageFile.ImageFile) -> Header:
+    exif, profile = Image.Exif(), (image.mode != "CMYK" and image.info.get("icc_profile")) or b""
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        deep = max(image.tag_v2.get(ExifTags.Base.BitsPerSample, [1])) > 8
+        # Pillow gives a TIFF's size upright, and turns the pixels too if it decodes them.
+        turn = Orientation.from_exif(image.tag_v2.get(ExifTags.Base.Orientation)) if deep else None
+        return Header((image.height, image.width), turn, "tiff" if deep else None, exif, profile)
+    exif.load(image.info.get("exif", b""))
+    turn = Orientation.from_exif(exif.get(ExifTags.Base.Orientation))
+    deep = image.format == "PNG" and ";16" in str(image.tile[0].args)
+    size = (turn or Orientation()).turn_size((image.height, image.width))
+    return Header(size, turn, "png" if deep else None, exif, profile)
+
+
 def decode_picture(path: Path) -> Tensor | None:
-    """Upright (H, W, C): grey, RGB or RGBA. None if it is damaged."""
-    if not (header := read_header(path)) or (stored := (_decode_deep if header.deep else _decode)(path)) is None:
+    """Upright (H, W, C): grey, RGB or RGBA, in 8 or 16 bits. None if it is damaged."""
+    if not (header := read_header(path)):
         return None
-    if stored.dtype not in (np.uint8, np.uint16, np.float32):
-        raise UnmurkError(f"{path}: samples of type {stored.dtype} are not supported")
+    if (stored := _decode_deep(path, header.deep_codec) if header.deep_codec else _decode(path)) is None:
+        return None
     picture = torch.from_numpy(np.atleast_3d(stored))
     if not header.orientation:
         return picture
     return header.orientation.turn_planes(picture.permute(2, 0, 1).float()).to(picture.dtype).permute(1, 2, 0)
-
-
-def swap_red_and_blue(picture: NDArray[Any]) -> NDArray[Any]:
-    """OpenCV's order of channels is BGR."""
-    channels = picture.shape[2]
-    return picture.take([2, 1, 0, 3][:channels], axis=2) if channels > 2 else picture
 
 
 def _opened(path: Path) -> ImageFile.ImageFile:
@@ -148,6 +154,10 @@ def _decode(path: Path) -> NDArray[Any] | None:
         return None
 
 
-def _decode_deep(path: Path) -> NDArray[Any] | None:
-    stored = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    return None if stored is None else swap_red_and_blue(np.atleast_3d(stored))
+def _decode_deep(path: Path, codec: str) -> NDArray[Any] | None:
+    try:
+        (picture,) = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r")).decode(av.Packet(path.read_bytes()))
+    except (av.FFmpegError, ValueError):
+        return None
+    form = {1: "gray16le", 3: "rgb48le"}.get(len(picture.format.components), "rgba64le")
+    return np.array(picture.to_ndarray(format=form))

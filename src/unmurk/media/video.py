@@ -84,7 +84,8 @@ def open_video(path: Path, *, until: float = math.inf, threads: int = 0) -> Vide
         stream.codec_context.options = {"skip_loop_filter": "all"}
         picture = next(decode_numbered(enumerate(demux(container, stream)), threads=1), None)
         if picture is None:
-            raise UnmurkError(f"{path}: no frame of its video can be read; it is cut short or damaged")
+            why = "cut short or damaged" if stream.width else "damaged, or too large"  # decoders stop at the limit
+            raise UnmurkError(f"{path}: no frame of its video can be read; it is {why}")
         check_size(path, picture.height, picture.width)
         pixels, codec = _describe(picture, stream), stream.codec_context.codec.canonical_name
     interlaced = bool(picture.interlaced_frame)

@@ -1,0 +1,30 @@
+"""Tuning for a process that is the command's own."""
+
+import ctypes
+import gc
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# glibc's M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD: one heap that keeps what is freed.
+_MALLOC_OPTIONS = {-8: 1, -4: 0, -1: 2**31 - 1}
+
+
+@contextmanager
+def loading_libraries() -> Iterator[None]:
+    """Import torch and the rest within this. It does nothing in a process that has them already."""
+    if "torch" in sys.modules:
+        yield
+        return
+    # Or each frame's memory goes back to the kernel and is faulted in again, which costs up to a tenth of the time.
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
+    # The collector would walk the libraries' many lasting objects again and again, and once more on exit.
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -28,3 +28,10 @@ def test_smoothing_is_binomial():
     impulse = torch.zeros(5, 5)
     impulse[2, 2] = 16
     assert smooth(impulse)[1:4, 1:4].tolist() == [[1, 2, 1], [2, 4, 2], [1, 2, 1]]
+
+
+@given(st.integers(1, 6), st.sampled_from([2, 4, 8]), st.integers(5, 20))
+def test_enlarging_is_bilinear(height, factor, width):
+    image = torch.rand(1, 2, height, 5, generator=torch.Generator().manual_seed(0))
+    size = (height * factor, width)
+    assert torch.allclose(resize(image, size), torch.nn.functional.interpolate(image, size, mode="bilinear"), atol=1e-5)

@@ -17,10 +17,22 @@ def resize(image: Tensor, size: tuple[int, int]) -> Tensor:
         image = halve(image)
     if image.shape[-2:] == size:
         return image
-    shrinking = image.shape[-2] > size[0] or image.shape[-1] > size[1]
+    height, width = image.shape[-2:]
+    if size[0] % (2 * height) == 0 and size[1] >= width:
+        return _taller(resize(image, (height, size[1])), size[0] // height)
+    shrinking = height > size[0] or width > size[1]
     planes = image.reshape(1, -1, *image.shape[-2:])
     planes = functional.interpolate(planes, size, mode="bilinear", antialias=shrinking)
     return planes.reshape(*image.shape[:-2], *size)
+
+
+def _taller(image: Tensor, factor: int) -> Tensor:
+    """Linear interpolation between whole rows, which vectorises where `interpolate` does not. `factor` is even."""
+    rows = pad_edges(image, 0, 0, 1, 1)[..., None, :]
+    shares = (torch.arange(factor, device=image.device, dtype=image.dtype)[:, None] + 0.5) / factor
+    between = torch.addcmul(rows[..., :-1, :, :], rows[..., 1:, :, :] - rows[..., :-1, :, :], shares)
+    taller = between.flatten(-3, -2)[..., factor // 2 : -(factor // 2), :]
+    return taller.contiguous()
 
 
 def pad_edges(image: Tensor, left: int, right: int, top: int, bottom: int) -> Tensor:

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import cv2
+import psutil
 import torch
 
 from unmurk.errors import UnmurkError
+from unmurk.method import Fit
 from unmurk.settings import Settings
 
 T = TypeVar("T")
@@ -18,6 +20,10 @@ R = TypeVar("R")
 
 # Called with the stage's name, the work done, its total and their unit ("frames" or "steps").
 Report = Callable[[str, int, int, str], None]
+# Called with a line for the user.
+Say = Callable[[str], None]
+# Called with a name and a step of the fit; it may return what the step gave in a run that was stopped.
+Remember = Callable[[str, Callable[[], Fit]], Fit]
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Runtime:
     seed: int
     report: Report
     pool: ThreadPoolExecutor
+    say: Say
+    remember: Remember
 
     @property
     def network_dtype(self) -> torch.dtype:
@@ -36,6 +44,30 @@ class Runtime:
         else:
             native = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float32
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.network_dtype == torch.bfloat16)
+
+    @contextmanager
+    def all_threads(self) -> Iterator[None]:
+        """Let this thread's operations use every core, for a long fit beside which nothing else runs."""
+        torch.set_num_threads(self.threads)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(1)
+
+    def require(self, memory: float, what: str) -> None:
+        """Say that `what` needs this many bytes, and refuse if the device does not have them."""
+        free = (
+            torch.cuda.mem_get_info(self.device)[0] if self.device.type == "cuda" else psutil.virtual_memory().available
+        )
+        need = f"{what} needs about {memory / 1e9:.1f} GB of memory"
+        if memory > free:
+            raise UnmurkError(
+                f"{need}, and {free / 1e9:.1f} GB is free: take a shorter or smaller clip, or another preset"
+            )
+        self.say(need)
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
         """`map` on the pool, in order and only a little ahead of its reader. `function` must not call `map`."""
@@ -69,18 +101,23 @@ def ahead(items: Iterable[T], depth: int = 2) -> Generator[T]:
 
 
 @contextmanager
-def running(settings: Settings, report: Report = lambda *_: None) -> Iterator[Runtime]:
+def running(
+    settings: Settings,
+    report: Report = lambda *_: None,
+    say: Say = lambda _: None,
+    remember: Remember = lambda _, step: step(),
+) -> Iterator[Runtime]:
     """A runtime in which each operation takes one thread and the pool supplies the parallelism.
 
     The libraries' own pools spin while they wait, which would starve the decoder and the encoder.
     """
     device, before = _device(settings.device), (torch.get_num_threads(), cv2.getNumThreads())
     threads = settings.threads or cv2.getNumberOfCPUs()
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     try:
-        yield Runtime(device, threads, settings.seed, report, pool)
+        yield Runtime(device, threads, settings.seed, report, pool, say, remember)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(before[0])

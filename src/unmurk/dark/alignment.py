@@ -1,12 +1,13 @@
 """Sub-pixel motion between noisy pictures, one vector to a tile."""
 
+import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from unmurk.dark.noise import CELLS, PAIRS, PIXELS
-from unmurk.dark.planes import Planes
+from unmurk.dark.planes import Planes, tile_size
 from unmurk.dark.presets import Effort
 from unmurk.filters import halve, pad_edges, resize, smooth
 from unmurk.motion.flow import dis_flow
@@ -14,13 +15,22 @@ from unmurk.motion.tiles import shift_tiles
 from unmurk.motion.warp import identity_grid, warp
 
 _GUIDE_TILE = 8  # motion is found on a guide, the luma shrunk until a tile has this side
-_POLISH = 0.15  # guide pixels by which a flow is expected to be off before the Lucas-Kanade step
+_SLOPE = 0.6  # a central difference's 1/2, raised for the fine detail that it understates
+_CHANCE = (2, 4)
+_POLISH = (0.2, 0.2)  # guide pixels by which a neighbourhood's flow is expected to be off, and then a tile's own
 
 
 @dataclass(frozen=True)
 class Aligner:
     tile: int
+    flow_level: int  # DIS stops at 1 / 2^level of half the guide's size
     effort: Effort
+
+    @classmethod
+    def of(cls, size: tuple[int, int], effort: Effort) -> "Aligner":
+        tile = tile_size(size)
+        pixels = size[0] * size[1] * (_GUIDE_TILE / 2 / tile) ** 2
+        return cls(tile, max(0, math.ceil(math.log(pixels / effort.flow_pixels, 4))), effort)
 
     def flow(self, picture: Planes, other: Planes, noise: Tensor | None = None) -> Tensor:
         """The (2, rows, columns) flow with picture[p] ≈ other[p + flow], in luma pixels.
@@ -32,20 +42,20 @@ class Aligner:
         small = halve(torch.cat(guides))
         lifted = small.clamp_min(0)
         lifted /= lifted + lifted.mean() + 1e-3
-        flow = dis_flow(
-            lifted[0], lifted[1], finest_level=self.effort.finest_flow_level, refinements=self.effort.flow_refinements
-        )
+        flow = dis_flow(lifted[0], lifted[1], finest_level=self.flow_level)
         if noise is None:
             return resize(flow, grid) * (self.tile / 4)
         # Large frames are shrunk to make the guide, so its noise is that of a coarser band.
         variance = resize(noise[{8: PIXELS, 16: PAIRS}.get(self.tile, CELLS)][:1], grid)
         flow = _camera_unless_refuted(flow, smooth(small), variance) * 2
-        if self.effort.polish_flow:
+        for _ in range(self.effort.polishes):
             flow = flow + _lucas_kanade(guides[0], shift_tiles(guides[1], flow, self.effort.taps), variance)
         return flow * (self.tile / _GUIDE_TILE)
 
     def moved(self, planes: Planes, flow: Tensor) -> Planes:
-        return Planes(shift_tiles(planes.luma, flow, self.effort.taps), shift_tiles(planes.chroma, flow / 2, 4))
+        parts = self.effort.subtiles
+        fine = resize(flow, (flow.shape[1] * parts, flow.shape[2] * parts))
+        return Planes(shift_tiles(planes.luma, fine, self.effort.taps), shift_tiles(planes.chroma, flow / 2, 4))
 
 
 def _camera_unless_refuted(flow: Tensor, pair: Tensor, variance: Tensor) -> Tensor:
@@ -75,15 +85,22 @@ def _fit_camera(flow: Tensor, trust: Tensor) -> Tensor:
 
 
 def _lucas_kanade(guide: Tensor, moved: Tensor, variance: Tensor) -> Tensor:
-    """δ = (Σ g gᵀ + σ² / s²)⁻¹ Σ g r over a tile's neighbourhood, where s is the δ that is expected."""
+    """δ = (Σ g gᵀ + σ² / s²)⁻¹ Σ g r, where s is the δ that is expected.
+
+    First over a tile's neighbourhood, which is all that faint detail allows, then over the tile for what is left.
+    """
     padded = pad_edges(moved, 1, 1, 1, 1)
     dx, dy = padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2], padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]
-    residual, grid = guide - moved, (variance.shape[1], variance.shape[2])
+    residual, grid = (guide - moved).div_(_SLOPE), (variance.shape[1], variance.shape[2])
     pairs = ((dx, dx), (dx, dy), (dy, dy), (dx, residual), (dy, residual))
     sums = torch.cat([(a * b).view(grid[0], _GUIDE_TILE, -1).sum(1) for a, b in pairs])
-    xx, xy, yy, xr, yr = smooth(sums.view(5, *grid, _GUIDE_TILE).sum(-1), 3) * 12
-    slope = 0.6  # a central difference's 1/2, raised for the fine detail that it understates
-    prior = variance[0] / (_POLISH * slope) ** 2
-    xx, yy = xx + prior, yy + prior
-    step = torch.stack([yy * xr - xy * yr, xx * yr - xy * xr])
-    return step.div_((xx * yy - xy * xy) * slope + 1e-30).clamp_(-1, 1)
+    sums = sums.view(5, *grid, _GUIDE_TILE).sum(-1)
+    step = torch.zeros_like(sums[:2])
+    for (xx, xy, yy, xr, yr), expected, chance in zip((smooth(sums, 3) * 12, sums), _POLISH, _CHANCE, strict=True):
+        xr, yr = xr - xx * step[0] - xy * step[1], yr - xy * step[0] - yy * step[1]
+        xx, yy = (energy + variance[0] / (expected * _SLOPE) ** 2 for energy in (xx, yy))
+        change = torch.stack([yy * xr - xy * yr, xx * yr - xy * xr]) / (xx * yy - xy * xy + 1e-30)
+        # Following the noise would keep it, so a change counts only as far as it explains more than chance does.
+        explained = smooth((change[0] * xr + change[1] * yr) * _SLOPE**2 / variance[0])
+        step += change * (1 - chance / (explained + 1e-9)).relu_()
+    return step.clamp_(-1, 1)

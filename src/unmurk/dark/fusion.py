@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 
 from unmurk.dark.alignment import Aligner
-from unmurk.dark.noise import NoiseProfile, band_energies, texture
+from unmurk.dark.noise import PIXELS, NoiseProfile, band_energies, cell_detail, texture
 from unmurk.dark.planes import CELL, Planes
 from unmurk.filters import halve, resize, smooth
 from unmurk.motion.warp import flow_grid, sample
 
 _AGEING = 0.003  # variance that each warp adds; the mean settles at 1 / √0.003 = 18 frames
+_UNEVEN = 0.14  # pixels
+_MOST_SLIP = 0.3
 # Four tests of a mismatch: in pixels, in cells, in patches, and in a single cell, for things too small for the rest.
 _TESTS = torch.tensor(
     [
@@ -23,7 +25,7 @@ _TESTS = torch.tensor(
         [0, 0, 0.6, 0.2, 0.2, 0, 0, 0],
     ]
 )
-_THRESHOLDS = torch.tensor([1.7, 1.9, 2.7, 14])[:, None, None]  # times the energy that noise alone gives
+_THRESHOLDS = torch.tensor([1.6, 1.7, 2.3, 16])[:, None, None]  # times the energy that noise alone gives
 _PENALTIES = torch.tensor([0.4, 0.2, 0.05, 1])[:, None, None]  # from energy above that to variance
 
 
@@ -75,16 +77,18 @@ def predict(earlier: Step, seen: Observation, aligner: Aligner) -> Estimate | No
     cells = (seen.noise.shape[1], seen.noise.shape[2])
     grid = flow_grid(resize(flow / CELL, cells))
     variance = sample(1 / earlier.state.evidence[None], grid[None])[0]
-    busy = texture(halve(halve(planes.luma)), seen.noise)
+    detail = cell_detail(halve(halve(planes.luma)))
     energy = band_energies(seen.planes.minus(planes)).div_(seen.noise)
     tests = (_TESTS.to(energy) @ energy.flatten(1)).view(-1, *cells)
     tests[:3] = smooth(tests[:3])
     tests[1:3] = smooth(tests[1:3])
-    allowed = (1 + variance) * (1 + (seen.profile.textured - 1) * busy)
+    allowed = (1 + variance) * (1 + (seen.profile.textured - 1) * texture(detail, seen.noise))
     excess = tests.addcmul_(allowed, _THRESHOLDS.to(tests), value=-1).relu_().mul_(_PENALTIES.to(tests))
     mismatch = excess[:3].sum(0) + smooth(excess[3]) * 4
-    count = 1 / (variance + mismatch + _AGEING)
-    return Estimate(planes, count * (grid.abs().amax(0) < 1))
+    # Where neighbouring tiles move differently, detail is misaligned by less than the tests can see.
+    uneven = smooth((flow - smooth(flow)).square().sum(0, keepdim=True))
+    slip = resize(uneven / (uneven + _UNEVEN**2), cells) * detail / (seen.noise[PIXELS] + detail / _MOST_SLIP)
+    return Estimate(planes, (grid.abs().amax(0) < 1) / (variance + mismatch + slip + _AGEING))
 
 
 def sweep(observations: Iterable[Observation], aligner: Aligner, step: Step | None = None) -> Iterator[Step]:

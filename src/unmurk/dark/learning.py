@@ -1,6 +1,7 @@
 """Choose the parts of a clip that the network learns from."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from itertools import product
 
 import torch
 from torch import Tensor
@@ -9,39 +10,43 @@ from unmurk.dark.alignment import Aligner
 from unmurk.dark.bottleneck import REACH, Bottleneck
 from unmurk.dark.planes import CELL
 from unmurk.dark.timeline import Timeline
-from unmurk.dark.training import Pairs, burst_pairs, noise_spectrum, train, worth
-from unmurk.frames import Clip
+from unmurk.dark.training import Pairs, burst_pairs, train, worth
+from unmurk.filters import resize, smooth
+from unmurk.frames import Clip, Frame
 from unmurk.runtime import Runtime
 
 _BURST = 20  # frames
-_PIXELS = 12_000_000  # in all the bursts together, whatever the clip's size and length
-_CROP = (352, 448)
+_MOST_BURSTS = 4
+_CROP = (240, 320)
 _HELD_OUT = 7  # one pair in this many judges the network instead of teaching it
 _FEWEST_CELLS = 20_000
 
 
 def learn(
-    clip: Clip, timeline: Timeline, noise_samples: list[Tensor], aligner: Aligner, runtime: Runtime
+    clip: Clip, timeline: Timeline, spectrum: Tensor, aligner: Aligner, runtime: Runtime
 ) -> tuple[Bottleneck, float]:
     """The network to use and how far to trust it. A clip with too little to learn from gets the closed form."""
-    spectrum = noise_spectrum(noise_samples)
     closed_form = Bottleneck(spectrum, 0).to(runtime.device).requires_grad_(False)
     if not aligner.effort.width or min(clip.size) <= 3 * REACH * CELL:
         return closed_form, 1
-    places = _places(len(timeline.light), clip.size, runtime.seed)
+    length, crops = len(timeline.light), aligner.effort.crops
+    count = min(-(-length // _BURST), _MOST_BURSTS * crops // 8)
 
-    def pairs_at(place: tuple[int, int, int]) -> list[Pairs]:
-        start, top, left = place
-        frames = enumerate(clip.frames(start, start + _BURST), start)
-        burst = [
-            timeline.observe(index, frame.cropped(top, left, *_CROP).to(runtime.device)) for index, frame in frames
-        ]
-        return burst_pairs(burst, replace(aligner, tile=8))
+    def bursts() -> Iterator[tuple[int, list[Frame]]]:
+        for number in range(count):
+            start = round((number + 0.5) / count * max(0, length - _BURST))
+            frames = list(clip.frames(start, start + _BURST))
+            for top, left in _telling_crops(frames[len(frames) // 2], round(crops / count), runtime.seed + number):
+                yield start, [frame.cropped(top, left, *_CROP).to(runtime.device) for frame in frames]
+
+    def pairs_of(burst: tuple[int, list[Frame]]) -> list[Pairs]:
+        start, frames = burst
+        return burst_pairs([timeline.observe(*each, aligner.tile) for each in enumerate(frames, start)], aligner)
 
     pairs: list[Pairs] = []
-    for done, found in enumerate(runtime.map(pairs_at, places), 1):
+    for done, found in enumerate(runtime.map(pairs_of, bursts()), 1):
         pairs += found
-        runtime.report("sampling", done * _BURST, len(places) * _BURST, "frames")
+        runtime.report("sampling", done * _BURST, max(done, crops) * _BURST, "frames")
     if len(pairs) < _HELD_OUT or len(pairs) * pairs[0].weight[..., 0].numel() < _FEWEST_CELLS:
         return closed_form, 1
     judging = _stacked(pairs[_HELD_OUT // 2 :: _HELD_OUT])
@@ -51,18 +56,18 @@ def learn(
     return candidates[winner], trust
 
 
-def _places(length: int, size: tuple[int, int], seed: int) -> list[tuple[int, int, int]]:
-    """Each burst's first frame, top row and left column, spread evenly along each of the three."""
-    crop = [min(side, most) for side, most in zip(size, _CROP, strict=True)]
-    distinct = -(-length // _BURST) * -(-size[0] // crop[0]) * -(-size[1] // crop[1])
-    count = min(distinct, 12, round(_PIXELS / (_BURST * crop[0] * crop[1])))
-    generator = torch.Generator().manual_seed(seed)
-    rooms = (max(0, length - _BURST), size[0] - crop[0], size[1] - crop[1])
-    starts, tops, lefts = (
-        ((torch.randperm(count, generator=generator) + 0.5) / count * room).long().tolist() for room in rooms
-    )
+def _telling_crops(frame: Frame, count: int, seed: int) -> list[tuple[int, int]]:
+    """The top row and left column of up to `count` crops that hardly overlap, the detailed ones being likelier."""
     # Multiples of 16 keep a codec's blocks where they lie in whole frames.
-    return [(start, top // 16 * 16, left // 16 * 16) for start, top, left in zip(starts, tops, lefts, strict=True)]
+    tops, lefts = (
+        (torch.linspace(0, max(0, side - crop), max(1, round(side / crop))).long() // 16 * 16).tolist()
+        for side, crop in zip(frame.size, _CROP, strict=True)
+    )
+    corners = list(product(tops, lefts))
+    small = torch.cat([resize(frame.cropped(*corner, *_CROP).luma().cpu(), (30, 40)) for corner in corners])
+    detail = (small - smooth(small)).square().mean((1, 2)).sqrt() + 1e-6
+    chosen = torch.multinomial(detail, min(count, len(corners)), generator=torch.Generator().manual_seed(seed))
+    return [corners[index] for index in chosen.tolist()]
 
 
 def _stacked(pairs: list[Pairs]) -> Pairs:

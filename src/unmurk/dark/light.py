@@ -6,11 +6,12 @@ from torch import Tensor
 from unmurk.filters import smooth
 from unmurk.motion.flow import dis_flow
 from unmurk.motion.warp import warp
+from unmurk.steady.light import brief_frames, lasting
 
 _DIM = 0.004  # one 8-bit level, which keeps ratios of black finite
 _CLIPPED = 0.95
 _FLASH = 0.3  # a passing change of more than this, in log light, is an event and not flicker
-_STEP = 0.06  # a lasting change of more than this stays sudden
+_PART, _MARGIN = 400, 80  # frames: `lasting` compares each with every other
 
 
 def light_change(before: Tensor, after: Tensor) -> Tensor:
@@ -43,12 +44,9 @@ def slow_mean(series: Tensor, reach: int) -> Tensor:
 
 def lasting_light(light: Tensor, rate: float) -> Tensor:
     """A shot's (T, 3) log light without its flicker. Steps, fades and strong flashes stay."""
-    reach = min(60, max(8, round(rate)))
-    brightness = light.mean(1, keepdim=True)
-    level = neighbourhoods(brightness, reach // 4).nanmedian(-1).values
-    time = torch.linspace(-2, 2, 2 * reach + 1)
-    # A bilateral mean, in which frames on the far side of a step count for nothing.
-    apart = (neighbourhoods(level, reach) - level[..., None]) / _STEP
-    weight = (-(apart.square() + time.square()) / 2).exp().nan_to_num()
-    mean = (neighbourhoods(light, reach).nan_to_num() * weight).sum(-1) / weight.sum(-1)
-    return torch.lerp(mean, light, 1 - 1 / (1 + ((brightness - level) / _FLASH) ** 6))
+    parts = []
+    for start in range(0, len(light), _PART):
+        first = max(0, start - _MARGIN)
+        parts.append(lasting(light[first : start + _PART + _MARGIN], brief_frames(rate))[start - first :][:_PART])
+    steady = torch.cat(parts)
+    return torch.lerp(light, steady, 1 / (1 + ((light - steady).mean(1, keepdim=True) / _FLASH) ** 6))

@@ -22,10 +22,15 @@ class NoiseProfile:
     textured: Tensor  # (): how many times more it is amid detail, where a codec's errors are larger
     persistent: Tensor  # (): the share of it that the next frame repeats
 
+    @classmethod
+    def plain(cls, table: Tensor) -> "NoiseProfile":
+        return cls(table, table.new_ones(()), table.new_zeros(()))
+
     def at(self, level: Tensor) -> Tensor:
         """(8, h, w) variances for a (1, h, w) map of luma."""
         fine = resize(self.table, (len(self.table), 8 * _LEVELS))
-        return fine[:, _row(level[0], 8 * _LEVELS)]
+        rows = _row(level, 8 * _LEVELS).flatten()
+        return fine.gather(1, rows.expand(len(fine), -1)).view(-1, *level.shape[1:])
 
     def flat(self) -> Tensor:
         return torch.cat([self.table.flatten(), self.textured[None], self.persistent[None]])
@@ -43,22 +48,36 @@ def band_energies(difference: Planes) -> Tensor:
     return torch.cat([fine, cells.square(), smooth(cells, 2).square()])
 
 
-def texture(level: Tensor, noise: Tensor) -> Tensor:
-    """From 0 where a (1, h, w) map of cell means is flat to 1 where its detail is far above the (8, h, w) noise."""
-    detail = smooth((level - smooth(level)).square())
+def deviations(noise: Tensor) -> Tensor:
+    """From (8, h, w) variances, the (2, h, w) standard deviations of white noise like the luma's and the chroma's."""
+    return torch.cat([(noise[PIXELS] + 4 * noise[PAIRS]) / 2, 2 * noise[CELLS][1:].sum(0, keepdim=True)]).sqrt_()
+
+
+def cell_detail(level: Tensor) -> Tensor:
+    """The local energy of the finest detail in a (1, h, w) map of cell means."""
+    return smooth((level - smooth(level)).square_())
+
+
+def texture(detail: Tensor, noise: Tensor) -> Tensor:
+    """From 0 where the picture is flat to 1 where its `cell_detail` is far above the (8, h, w) noise."""
     return detail / (detail + 4 * noise[CELLS][:1])
 
 
 def measure(picture: Planes, near: Planes, far: Planes) -> NoiseProfile:
     """From a picture and two others aligned to it: its neighbour, and one several frames away."""
     level = halve(halve(picture.luma))
-    energy, repeated = (smooth(band_energies(picture.minus(other)), 2, 2) / 2 for other in (far, near))
-    table = _tabulate(energy, level, 0.4) * 1.15
-    noise = NoiseProfile(table, table.new_ones(()), table.new_zeros(())).at(level)
+    distant, adjacent = (smooth(band_energies(picture.minus(other)), 2, 2) / 2 for other in (far, near))
     lit = level > _BLACK
-    busy = lit & (texture(level, noise) > 0.5)
-    textured = _median(energy[PIXELS] / noise[PIXELS], busy, 1).clamp(1, 3)
-    persistent = 1 - _median(repeated[PAIRS] / (energy[PAIRS] + 1e-12), lit, 1).clamp(0, 1)
+    busy = texture(cell_detail(level), NoiseProfile.plain(_tabulate(distant, level, 0.4)).at(level))
+    calm = lit & (busy <= _median(busy, lit, 1))
+    renewed = _median(adjacent[PAIRS] / (distant[PAIRS] + 1e-12), calm, 1).clamp(0.05, 1)
+    # The distant frame shows noise that a codec copies, but is harder to align; each bounds the other.
+    energy = torch.minimum(distant, 1.1 * adjacent / renewed)
+    table = _tabulate(energy, level, 0.4) * 1.15
+    ratio = energy[PIXELS] / NoiseProfile.plain(table).at(level)[PIXELS]
+    persistent = 1 - renewed
+    # Without a codec's copying, more difference amid detail is only imperfect alignment.
+    textured = _median(ratio, lit & (busy > 0.5), 1).clamp(min=1).minimum(1 + (3 * persistent - 0.45).clamp(0, 1.2))
     return NoiseProfile(table, textured, persistent)
 
 
@@ -72,7 +91,7 @@ def measure_still(picture: Planes) -> NoiseProfile:
     table = _tabulate(energy, halve(halve(picture.luma)), 0.1) * 1.3
     # Shading differs from its shifted copy too, and only in the coarse bands.
     table[5] = torch.minimum(table[5], 4 * _WHITE[5] * table[0])
-    return NoiseProfile(table, table.new_ones(()), table.new_zeros(()))
+    return NoiseProfile.plain(table)
 
 
 def _row(level: Tensor, rows: int) -> Tensor:

@@ -21,16 +21,9 @@ class Planes(NamedTuple):
     chroma: Tensor  # (2, H / 2, W / 2)
 
     @classmethod
-    def of(cls, frame: Frame) -> "Planes":
-        tile = tile_size(frame.size)
+    def of(cls, frame: Frame, tile: int) -> "Planes":
         height, width = (side + -side % tile for side in frame.size)
-        chroma = frame.chroma()
-        rows, columns = (
-            padded if have == side else padded // 2
-            for have, side, padded in zip(chroma.shape[1:], frame.size, (height, width), strict=True)
-        )
-        chroma = resize(_grown(chroma, rows, columns), (height // 2, width // 2))
-        return cls(_grown(frame.luma(), height, width), chroma)
+        return cls(_grown(frame.luma(), height, width), half_chroma(frame, (height, width)))
 
     @property
     def size(self) -> tuple[int, int]:
@@ -50,10 +43,27 @@ class Planes(NamedTuple):
         """This picture moved by a (1, H / 4, W / 4) share of the way to another."""
         height, width = self.size
         half = resize(share, (height // 2, width // 2))
-        pairs = (1, height // 2, 2, width)
-        wide = torch.stack([half, half], -1).view(1, height // 2, 1, width)
-        luma = torch.lerp(self.luma.reshape(pairs), other.luma.reshape(pairs), wide)
+        luma = torch.lerp(row_pairs(self.luma), row_pairs(other.luma), widened(half))
         return Planes(luma.view(1, height, width), torch.lerp(self.chroma, other.chroma, half))
+
+
+def half_chroma(frame: Frame, size: tuple[int, int]) -> Tensor:
+    """The chroma that goes with the frame's luma once that is padded to `size`."""
+    rows, columns = (
+        padded if have == side else padded // 2
+        for have, side, padded in zip(frame.stored_chroma.shape[1:], frame.size, size, strict=True)
+    )
+    return resize(_grown(frame.chroma(), rows, columns), (size[0] // 2, size[1] // 2))
+
+
+def row_pairs(luma: Tensor) -> Tensor:
+    """(1, H / 2, 2, W), so that a `widened` map can be broadcast over it."""
+    return luma.reshape(1, -1, 2, luma.shape[2])
+
+
+def widened(half: Tensor) -> Tensor:
+    """A (C, h, w) map as (C, h, 1, 2 w), each pixel twice. Making complex numbers is the quickest way to interleave."""
+    return torch.view_as_real(torch.complex(half, half)).view(len(half), half.shape[1], 1, -1)
 
 
 def _grown(plane: Tensor, height: int, width: int) -> Tensor:

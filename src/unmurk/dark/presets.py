@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Effort:
-    finest_flow_level: int = 0  # DIS stops at 1 / 2^level of the matching picture
-    flow_refinements: int = 5  # DIS's variational iterations
-    polish_flow: bool = True  # whether Lucas-Kanade steps follow
+    two_way: bool = True  # whether frames are fused backwards in time as well as forwards
+    flow_pixels: int = 80_000  # the most that DIS works on
+    polishes: int = 1  # Lucas-Kanade steps after it
+    subtiles: int = 1  # a tile is moved as this many parts along each side
     taps: int = 6  # of the luma's interpolation
     width: int = 32  # hidden channels of the network; with 0 its closed form stands alone
-    steps: int = 700
+    crops: int = 8  # runs of cropped frames that it learns from
+    steps: int = 600
 
 
 EFFORTS = {
-    "fast": Effort(finest_flow_level=1, flow_refinements=2, polish_flow=False, taps=4, width=0),
+    "fast": Effort(two_way=False, flow_pixels=35_000, polishes=0, taps=4, width=0),
     "balanced": Effort(),
-    "best": Effort(width=48, steps=2000),
+    "best": Effort(flow_pixels=300_000, taps=8, width=48, crops=16, steps=2000),
 }

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from unmurk.dark.planes import Planes
+from unmurk.dark.planes import Planes, row_pairs, widened
 from unmurk.filters import halve
 from unmurk.frames import Coding, mix_channels
 
@@ -31,8 +31,5 @@ def relit(planes: Planes, gains: Tensor, coding: Coding) -> Planes:
     matrix = (coding.from_rgb() @ torch.diag(gains) @ coding.to_rgb()).to(planes.luma.device)
     half = mix_channels(matrix[:, 1:], planes.chroma)
     half[1:].addcmul_(matrix[1:, :1, None], halve(planes.luma))
-    # What chroma adds to luma is a few hundredths of it, so repeating pixels is fine enough.
-    height, width = planes.size
-    added = torch.stack([half[0], half[0]], -1).view(1, height // 2, 1, width)
-    luma = torch.addcmul(added, planes.luma.reshape(1, height // 2, 2, width), matrix[0, 0])
-    return Planes(luma.view(1, height, width), half[1:])
+    luma = torch.addcmul(widened(half[:1]), row_pairs(planes.luma), matrix[0, 0])
+    return Planes(luma.view_as(planes.luma), half[1:])

@@ -3,39 +3,44 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
 
 import torch
 from torch import Tensor
 
 from unmurk.dark import exposure, noise
 from unmurk.dark.alignment import Aligner
-from unmurk.dark.bottleneck import Problem, pack
-from unmurk.dark.fusion import Observation
+from unmurk.dark.bottleneck import noise_spectrum
+from unmurk.dark.cells import pack
 from unmurk.dark.light import light_change
 from unmurk.dark.planes import Planes
 from unmurk.dark.retinex import relit
+from unmurk.filters import halve
 from unmurk.frames import Clip, Frame
+from unmurk.method import Fit
 from unmurk.motion.cuts import is_cut, thumbnail
 from unmurk.runtime import Runtime, ahead
 
 STATISTICS_EVERY = 4  # frames
-_SMALL = 96  # pixels along the short side of the picture that light is measured on
+_SMALL = 64  # the fewest pixels along the short side of the picture that light is measured on
 _LAG = 4  # frames after which a codec has renewed most of the noise
 _PROBES_AT, _PROBE_EVERY = (_LAG, 13, 26), 61  # frames into a shot; odd steps, so as not to lock to a codec's rhythm
-_SPECTRUM_SAMPLES = 8
+_PART_PIXELS, _PART_FRAMES = 4_000_000_000, 8000  # a part takes about half a minute
 
 
 @dataclass(frozen=True)
 class Survey:
-    cuts: list[int]  # the first frame of each shot but the first
-    light: Tensor  # (T, 3): log light, from 0 at the start of each shot
-    statistics: dict[int, Tensor]  # by frame: see `exposure.statistics`
-    profiles: dict[int, Tensor]  # by frame: flat `NoiseProfile`s
-    noise_samples: list[Tensor]  # (h, w, 24) scaled differences that hold only noise
+    cuts: Tensor  # the first frame of each shot but the first
+    changes: Tensor  # (T, 3): the change in log light that leads to each frame
+    sampled: Tensor  # the frames that have statistics, among them the first of each shot
+    statistics: Tensor  # see `exposure.statistics`
+    probes: Tensor  # the frames at which noise was measured, at least one to a shot
+    profiles: Tensor  # flat `NoiseProfile`s
+    spectra: Tensor  # see `noise_spectrum`
 
     def shots(self) -> Iterator[range]:
-        return (range(*ends) for ends in pairwise([0, *self.cuts, len(self.light)]))
+        return (range(*ends) for ends in pairwise([0, *self.cuts.tolist(), len(self.changes)]))
 
 
 @dataclass(frozen=True)
@@ -45,82 +50,81 @@ class _Glance:
     thumbnail: Tensor
 
 
+def survey(clip: Clip, aligner: Aligner, runtime: Runtime) -> Survey:
+    """In parts, so that a run which is stopped keeps those that it finished."""
+    length = min(_PART_FRAMES, _PART_PIXELS // (clip.size[0] * clip.size[1]))
+    spans = (range(start, min(start + length, len(clip))) for start in range(0, len(clip), length))
+    parts = [runtime.remember(f"survey-{span.start}", partial(_part, clip, span, aligner, runtime)) for span in spans]
+    return Survey(**{name: torch.cat([part[name] for part in parts]) for name in parts[0]})
+
+
+def _part(clip: Clip, span: range, aligner: Aligner, runtime: Runtime) -> Fit:
+    cuts: list[int] = []
+    changes: list[list[float]] = []
+    statistics: dict[int, Tensor] = {}
+    probes: dict[int, tuple[Tensor, Tensor]] = {}
+    recent: deque[tuple[Frame, Tensor]] = deque(maxlen=_LAG + 1)  # each with its log light
+    glances = runtime.map(_glance, ahead(clip.frames(max(0, span.start - 1), span.stop)))
+    age = 0  # frames since the shot or the part began
+    compared = runtime.map(_compare, pairwise(glances if span.start else chain([None], glances)))
+    for index, (glance, change) in enumerate(compared, span.start):
+        if change is None and index:
+            cuts.append(index)
+            if 0 < age <= _LAG:
+                probes[index - 1] = _probe(list(recent), aligner, runtime)
+            recent.clear()
+            age = 0
+        change = torch.zeros(3) if change is None else change
+        changes.append(change.tolist())
+        recent.append((glance.frame, recent[-1][1] + change if recent else change))
+        if age % STATISTICS_EVERY == 0:
+            statistics[index] = exposure.statistics(glance.small, glance.frame.coding)
+        if age in _PROBES_AT or (age + 1) % _PROBE_EVERY == 0 or (age < _LAG and index == span[-1]):
+            probes[index] = _probe(list(recent), aligner, runtime)
+        age += 1
+        runtime.report("surveying", index + 1, len(clip), "frames")
+    profiles, spectra = (torch.stack(column) for column in zip(*probes.values(), strict=True))
+    return {
+        "cuts": torch.tensor(cuts, dtype=torch.int64),
+        "changes": torch.tensor(changes),
+        "sampled": torch.tensor(list(statistics)),
+        "statistics": torch.stack(list(statistics.values())),
+        "probes": torch.tensor(list(probes)),
+        "profiles": profiles,
+        "spectra": spectra,
+    }
+
+
 def _glance(frame: Frame) -> _Glance:
-    height, width = frame.size
-    shrink = 2 ** max(0, (min(height, width) // (_SMALL * 2 // 3)).bit_length() - 1)
+    shrink = 2 ** max(0, (min(frame.size) // _SMALL).bit_length() - 1)
     # Whole blocks only, which are far quicker to average.
-    rows, columns = height // shrink, width // shrink
+    rows, columns = (side // shrink for side in frame.size)
     small = frame.cropped(0, 0, rows * shrink, columns * shrink).rgb((rows, columns)).cpu()
     return _Glance(frame, small, thumbnail(small.mean(0, keepdim=True)))
 
 
-def _compare(pair: tuple[_Glance | None, _Glance]) -> tuple[_Glance, Tensor | None]:
+def _compare(pair: tuple[_Glance | None, _Glance | None]) -> tuple[_Glance, Tensor | None]:
     """The second glance, with the change of light that led to it unless it starts a shot."""
     before, after = pair
+    assert after
     if before is None or is_cut(before.thumbnail, after.thumbnail):
         return after, None
     return after, light_change(before.small, after.small)
 
 
-def survey(clip: Clip, aligner: Aligner, runtime: Runtime) -> Survey:
-    cuts, lights, statistics, profiles, samples = [], [], {}, {}, []  # type: ignore[var-annotated]
-    recent: deque[tuple[Frame, Tensor]] = deque(maxlen=_LAG + 1)
-    glances = runtime.map(_glance, ahead(clip.frames()))
-    started = 0
-
-    def probe(index: int) -> None:
-        profile, sample = _probe([(frame.to(runtime.device), light) for frame, light in recent], aligner)
-        profiles[index] = profile.flat().cpu()
-        # Each new sample is less likely to be kept, so that the few that are stand for the whole clip.
-        if len(samples) < _SPECTRUM_SAMPLES:
-            samples.append(sample)
-        elif len(profiles).bit_count() == 1:
-            samples[len(profiles).bit_length() % _SPECTRUM_SAMPLES] = sample
-
-    def with_previous() -> Iterator[tuple[_Glance | None, _Glance]]:
-        previous = None
-        for glance in glances:
-            yield previous, glance
-            previous = glance
-
-    for index, (glance, change) in enumerate(runtime.map(_compare, with_previous())):
-        if change is None:
-            if index:
-                cuts.append(index)
-                if index - started <= _LAG:
-                    probe(index - 1)
-            started = index
-            recent.clear()
-        lights.append([0.0] * 3 if change is None else (recent[-1][1] + change).tolist())
-        recent.append((glance.frame, torch.tensor(lights[-1])))
-        if (index - started) % STATISTICS_EVERY == 0:
-            statistics[index] = exposure.statistics(glance.small, glance.frame.coding)
-        if index - started in _PROBES_AT or (index - started) % _PROBE_EVERY == _PROBE_EVERY - 1:
-            probe(index)
-        runtime.report("surveying", index + 1, len(clip), "frames")
-    if len(lights) - started <= _LAG:
-        probe(len(lights) - 1)
-    return Survey(cuts, torch.tensor(lights), statistics, profiles, samples)
-
-
-def _probe(recent: list[tuple[Frame, Tensor]], aligner: Aligner) -> tuple[noise.NoiseProfile, Tensor]:
-    """The noise of the last of a few consecutive frames, each given with its log light, and a sample of it."""
+def _probe(recent: list[tuple[Frame, Tensor]], aligner: Aligner, runtime: Runtime) -> tuple[Tensor, Tensor]:
+    """The flat noise profile and the spectrum of the last of a few consecutive frames."""
     frame, light = recent[-1]
-    picture = Planes.of(frame)
+    picture = Planes.of(frame.to(runtime.device), aligner.tile)
 
     def aligned(other: Frame, its_light: Tensor) -> Planes:
-        planes = relit(Planes.of(other), (light - its_light).exp(), other.coding)
+        planes = relit(Planes.of(other.to(runtime.device), aligner.tile), (light - its_light).exp(), other.coding)
         return aligner.moved(planes, aligner.flow(picture, planes))
 
     if len(recent) == 1:
-        far = noise.shifted(picture)
-        profile = noise.measure_still(picture)
+        far, profile = noise.shifted(picture), noise.measure_still(picture)
     else:
         far = aligned(*recent[0])
         profile = noise.measure(picture, aligned(*recent[-2]), far)
-    seen = Observation.of(picture, profile, 0, 0)
-    sample = pack(picture.minus(far)) / Problem.of(seen.alone(), seen).spread()
-    rows, columns, _ = sample.shape
-    return profile, sample[
-        max(0, rows // 2 - 64) : rows // 2 + 64, max(0, columns // 2 - 96) : columns // 2 + 96
-    ].clone()
+    deviations = noise.deviations(profile.at(halve(halve(picture.luma))))
+    return profile.flat().cpu(), noise_spectrum(pack(picture.minus(far), 1 / deviations, torch.float32)).cpu()

@@ -1,6 +1,5 @@
 """What is known of each frame before any is restored: its shot, its light, its noise and its look."""
 
-from bisect import bisect_right
 from dataclasses import dataclass
 
 import torch
@@ -29,22 +28,19 @@ class Timeline:
     @classmethod
     def of(cls, survey: Survey, rate: float, stops: float) -> "Timeline":
         gains, lights, looks, profiles = [], [], [], []
-        probes = list(survey.profiles)
         for shot in survey.shots():
-            light = survey.light[shot.start : shot.stop]
+            light = survey.changes[shot.start : shot.stop].cumsum(0)
             lasting = lasting_light(light, rate)
             gains.append((lasting - light).exp())
             lights.append(lasting.mean(1))
-            stats = torch.stack([survey.statistics[index] for index in shot[::STATISTICS_EVERY]])
-            stats = stats / light[::STATISTICS_EVERY].mean(1).exp()[:, None]
+            latest = torch.bucketize(torch.tensor(shot[::STATISTICS_EVERY]), survey.sampled, right=True) - 1
+            stats = survey.statistics[latest] / light[survey.sampled[latest] - shot.start].mean(1, keepdim=True).exp()
             looks.append(shot_looks(stats, STATISTICS_EVERY, lights[-1], rate, stops))
-            own = probes[bisect_right(probes, shot.start - 1) : bisect_right(probes, shot.stop - 1)]
+            first, stop = torch.bucketize(torch.tensor([shot.start, shot.stop]), survey.probes)
             # The median, since a probe may fall on a moment of wild motion.
-            measured = torch.stack([survey.profiles[index] for index in own])
-            profiles.append(neighbourhoods(measured, 2).nanmedian(-1).values)
-        cuts = torch.tensor(survey.cuts, dtype=torch.int64)
+            profiles.append(neighbourhoods(survey.profiles[first:stop], 2).nanmedian(-1).values)
         return cls(
-            cuts, torch.cat(gains), torch.cat(lights), torch.cat(looks), torch.tensor(probes), torch.cat(profiles)
+            survey.cuts, torch.cat(gains), torch.cat(lights), torch.cat(looks), survey.probes, torch.cat(profiles)
         )
 
     def shot(self, index: int) -> int:
@@ -61,7 +57,7 @@ class Timeline:
         share = min(1, max(0, (index - first) / max(1, last - first)))
         return torch.lerp(self.profiles[own[0]], self.profiles[own[-1]], share)
 
-    def observe(self, index: int, frame: Frame) -> Observation:
-        planes = relit(Planes.of(frame), self.gains[index], frame.coding)
+    def observe(self, index: int, frame: Frame, tile: int) -> Observation:
+        planes = relit(Planes.of(frame, tile), self.gains[index], frame.coding)
         profile = NoiseProfile.from_flat(self.profile(index).to(planes.luma.device))
         return Observation.of(planes, profile, self.shot(index), float(self.light[index]))

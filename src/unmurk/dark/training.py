@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from unmurk.dark.alignment import Aligner
-from unmurk.dark.bottleneck import CELL_VALUES, LUMA_VALUES, REACH, Bottleneck, Problem, cosine_bank
+from unmurk.dark.bottleneck import REACH, Bottleneck
+from unmurk.dark.cells import CELL_VALUES, LUMA_VALUES
+from unmurk.dark.finishing import Problem
 from unmurk.dark.fusion import Estimate, Observation, Step, predict, sweep
+from unmurk.dark.noise import deviations
 from unmurk.dark.presets import Effort
 from unmurk.fitting import initialise, minimise
 from unmurk.runtime import Runtime
@@ -17,6 +19,7 @@ from unmurk.runtime import Runtime
 _CROP, _BATCH = 16, 12  # cells along a crop's side, and crops in a step
 _COPYING = 0.15  # with more of its noise in the next frame than this, a clip's targets are taken further away
 _GAP = 4
+_BL, _BW, _TW, _LR = (1, 3), 0.5, 3, 0.01
 _CHROMA_WEIGHT = 4  # a chroma value covers four pixels
 
 
@@ -46,16 +49,16 @@ def burst_pairs(burst: list[Observation], aligner: Aligner) -> list[Pairs]:
 
     def pairs() -> Iterator[Pairs]:
         for index, seen in enumerate(burst):
-            if index % 2:
+            if index % 4 in _BL:
                 past, future = distant(forwards, index, -1), distant(backwards, index, 1)
                 if past and future:
                     given = past.merged(future)
-                    yield _pair(given, seen.alone(), seen, 0.5 * given.evidence / (given.evidence + 3))
+                    yield _pair(given, seen.alone(), seen, _BW * given.evidence / (given.evidence + _TW))
                     continue
             ahead = index % 4 < 2 if gap <= index < len(burst) - gap else index < gap
             if target := distant(backwards, index, 1) if ahead else distant(forwards, index, -1):
                 given = (forwards if ahead else backwards)[index].state
-                yield _pair(given, target, seen, target.evidence / (target.evidence + 3))
+                yield _pair(given, target, seen, target.evidence / (target.evidence + _TW))
 
     return list(pairs())
 
@@ -63,20 +66,11 @@ def burst_pairs(burst: list[Observation], aligner: Aligner) -> list[Pairs]:
 def _pair(given: Estimate, target: Estimate, seen: Observation, trust: Tensor) -> Pairs:
     problem = Problem.of(given, seen)
     # Errors count as they will be seen, so a level with little noise must not weigh as much as one with a lot.
-    size = (problem.scale / problem.scale[0].mean()).square()
+    size = (problem.scale / deviations(seen.noise)[0].mean()).square()
     size[1] *= _CHROMA_WEIGHT
-    maps = (problem.detail(given.planes), problem.context.permute(1, 2, 0), problem.detail(target.planes))
+    detail, wanted = (problem.detail(estimate.planes, torch.float16) for estimate in (given, target))
+    maps = (detail, problem.context.permute(1, 2, 0), wanted)
     return Pairs(*(values[None].half() for values in (*maps, (size * trust).permute(1, 2, 0))))
-
-
-def noise_spectrum(differences: list[Tensor]) -> Tensor:
-    """(96,) robust standard deviations of the bank's coefficients, from (h, w, 24) scaled differences of two frames."""
-    bank = cosine_bank().to(differences[0])
-    coefficients = [functional.conv2d(d.permute(2, 0, 1), bank, stride=2, padding=1).flatten(1) for d in differences]
-    sizes = torch.cat(coefficients, 1).abs()
-    # Bars and frozen blocks hold no noise, and say nothing of the rest.
-    sizes = sizes.where(sizes.mean(0) > 0.02, torch.nan)
-    return (sizes.nanmedian(1).values.nan_to_num(0.5) * (1.4826 / 2**0.5)).clamp(0.1, 2)
 
 
 def train(pairs: Pairs, spectrum: Tensor, effort: Effort, runtime: Runtime) -> Bottleneck:
@@ -88,14 +82,13 @@ def train(pairs: Pairs, spectrum: Tensor, effort: Effort, runtime: Runtime) -> B
 
     def loss(_: int) -> Tensor:
         crops = _crops(pairs, _BATCH, generator)
-        with torch.autocast(runtime.device.type, torch.bfloat16, enabled=runtime.network_dtype == torch.bfloat16):
-            found = network(crops.detail.to(runtime.network_dtype), crops.context.to(runtime.network_dtype))
+        found = network.layers(runtime.network_dtype)(crops.detail, crops.context)
         error, weight = _error(crops)
         return torch.mean((error - found).square() * weight)
 
     # The bank's entries are a tenth the size of the other weights, and start near their best.
     rates = [0.1 if weight is network.analysis or weight is network.synthesis else 1 for weight in network.parameters()]
-    minimise(loss, network.parameters(), steps=effort.steps, rate=0.01, shares=rates, runtime=runtime, stage="learning")
+    minimise(loss, network.parameters(), steps=effort.steps, rate=_LR, shares=rates, runtime=runtime, stage="learning")
     return network.requires_grad_(False)
 
 
@@ -108,7 +101,7 @@ def worth(candidates: list[Bottleneck], pairs: Pairs, runtime: Runtime) -> tuple
     error, weight = _error(crops)
     results = []
     for index, network in enumerate(candidates):
-        found = network(crops.detail.float(), crops.context.float())
+        found = network.layers(runtime.network_dtype)(crops.detail, crops.context).float()
         agreement, size = (found * error * weight).mean(), (found.square() * weight).mean() + 1e-12
         share = float((agreement / size).clamp(0, 1))
         results.append((float(share * (share * size - 2 * agreement)), index, share))

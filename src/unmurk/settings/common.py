@@ -1,7 +1,7 @@
 """The settings that all three methods share."""
 
 from dataclasses import dataclass, field, fields
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from unmurk.errors import UnmurkError
 
@@ -29,7 +29,12 @@ class Settings:
     def __post_init__(self) -> None:
         if self.preset not in get_args(Preset):
             raise UnmurkError(f"preset must be one of {', '.join(get_args(Preset))}, not {self.preset!r}")
-        for setting in fields(self):
-            value, within = getattr(self, setting.name), setting.metadata["within"]
-            if within and value is not None and not within[0] <= value <= within[1]:
-                raise UnmurkError(f"{setting.name} must be between {within[0]} and {within[1]}, not {value}")
+        check_ranges(self)
+
+
+def check_ranges(options: Any) -> None:
+    """Refuse a dataclass of `option`s in which a number lies outside its range."""
+    for setting in fields(options):
+        value, within = getattr(options, setting.name), setting.metadata["within"]
+        if within and value is not None and not within[0] <= value <= within[1]:
+            raise UnmurkError(f"{setting.name} must be between {within[0]} and {within[1]}, not {value}")

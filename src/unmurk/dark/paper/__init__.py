@@ -1,0 +1,1 @@
+"""The method as published: one network memorises the whole clip through a bottleneck."""

@@ -1,0 +1,123 @@
+"""The parts of the streaming presets."""
+
+import pytest
+import torch
+from darkkit import as_video, noisy, rms, scene
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from torch.nn import functional
+
+from unmurk.dark import noise
+from unmurk.dark.alignment import Aligner
+from unmurk.dark.bottleneck import cosine_bank
+from unmurk.dark.cells import pack, subtract_packed
+from unmurk.dark.fusion import Observation, sweep
+from unmurk.dark.light import light_change
+from unmurk.dark.planes import Planes
+from unmurk.dark.presets import Effort
+from unmurk.dark.retinex import relit
+from unmurk.dark.tone import Curve
+from unmurk.frames import Frame
+from unmurk.motion.tiles import shift_tiles
+from unmurk.motion.warp import warp
+
+ALIGNER = Aligner.of((96, 128), Effort())
+
+
+def planes_of(clip):
+    return [Planes.of(frame, 8) for frame in as_video(clip).items]
+
+
+def grey_noise(count, deviation=0.02):
+    return noisy(torch.full((count, 1, 96, 128), 0.2), deviation).expand(-1, 3, -1, -1)
+
+
+@given(st.floats(-5, 5), st.floats(-5, 5), st.sampled_from([4, 6, 8]))
+def test_tiles_move_as_a_plain_warp_does(across, down, taps):
+    y, x = torch.meshgrid(torch.arange(32.0), torch.arange(48.0), indexing="ij")
+    image = torch.stack([(x / 5).sin() * (y / 7).cos(), x / 48])
+    flow = torch.tensor([across, down])[:, None, None]
+    expected = warp(image[None], flow.expand(1, 2, 32, 48))[0]
+    assert (shift_tiles(image, flow.expand(2, 4, 6), taps) - expected).abs().max() < 0.03
+
+
+def test_each_tile_has_its_own_motion():
+    image, flow = torch.arange(256.0).view(1, 16, 16), torch.zeros(2, 2, 2)
+    flow[:, 0, 1] = torch.tensor([-3, 2])
+    expected = image.clone()
+    expected[:, :8, 8:] = image[:, 2:10, 5:13]
+    assert torch.allclose(shift_tiles(image, flow), expected, atol=1e-3)
+
+
+def test_a_pan_is_found_to_a_twentieth_of_a_pixel_through_noise():
+    before, after = planes_of(noisy(scene(2, speed=3) * 0.2, 0.02))
+    variances = noise.NoiseProfile.plain(noise._WHITE[:, None].repeat(1, 16) * 0.015**2).at(after.cell_means()[:1])
+    flow = ALIGNER.flow(after, before, variances)
+    assert flow.flatten(1).median(1).values.tolist() == approx([3, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("deviation", [0.01, 0.04])
+def test_white_noise_is_measured(deviation):
+    pictures = planes_of(grey_noise(3, deviation))
+    for profile in (noise.measure(*pictures), noise.measure_still(pictures[0])):
+        assert float(profile.at(torch.full((1, 1, 1), 0.2))[0].sqrt()) == approx(deviation, rel=0.12)
+        assert profile.persistent < 0.1
+
+
+def test_noise_that_a_codec_copies_is_measured_too():
+    own, other, far = grey_noise(3)
+    profile = noise.measure(*planes_of(torch.stack([own, 0.2 + 0.8 * (own - 0.2) + 0.6 * (other - 0.2), far])))
+    assert float(profile.persistent) == approx(0.8, abs=0.05)
+    assert float(profile.table[0].median().sqrt()) == approx(0.02, rel=0.12)
+
+
+def test_fusing_n_still_frames_leaves_one_nth_of_the_variance():
+    pictures = planes_of(grey_noise(6))
+    profile = noise.measure(*pictures[:3])
+    *_, last = sweep((Observation.of(planes, profile, 0, 0) for planes in pictures), ALIGNER)
+    assert float(last.state.evidence.median()) == approx(6, abs=0.4)
+    assert rms(last.state.planes.luma - 0.2) == approx(0.02 / 6**0.5, rel=0.15)
+
+
+def test_the_change_of_light_is_found_through_a_pan_and_a_passer_by():
+    before, after = scene(2, speed=3) * 0.3
+    after = after * torch.tensor([1.1, 1, 0.95])[:, None, None]
+    after[:, 20:70, 10:40] = 0.5
+    assert light_change(before, after).exp().tolist() == approx([1.1, 1, 0.95], abs=0.01)
+
+
+def test_relighting_multiplies_the_channels():
+    frame = Frame.from_rgb(torch.tensor([0.3, 0.2, 0.1])[:, None, None].expand(3, 8, 8))
+    result = Frame(*relit(Planes.of(frame, 8), torch.tensor([1.1, 1, 0.5]), frame.coding))
+    assert result.rgb()[:, 3, 3].tolist() == approx([0.33, 0.2, 0.05], abs=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_packing_is_a_pixel_unshuffle_and_can_be_undone(dtype):
+    planes = Planes(torch.arange(96.0).view(1, 8, 12), torch.arange(48.0).view(2, 4, 6))
+    factors = torch.tensor([2, 0.5])[:, None, None].expand(2, 2, 3)
+    packed = pack(planes, factors, dtype)
+    plain = torch.cat(
+        [functional.pixel_unshuffle(planes.luma * 2, 4), functional.pixel_unshuffle(planes.chroma / 2, 2)]
+    )
+    assert torch.equal(packed.permute(2, 0, 1).float(), plain)
+    assert not any(plane.any() for plane in subtract_packed(planes, packed, 1 / factors))
+
+
+def test_the_cosine_bank_gives_back_what_it_is_given():
+    cells = noisy(torch.zeros(1, 24, 5, 6), 1)
+    restored = functional.conv_transpose2d(functional.conv2d(cells, cosine_bank()), cosine_bank())
+    assert torch.allclose(restored[..., 1:-1, 1:-1], cells[..., 1:-1, 1:-1], atol=1e-5)
+
+
+def test_the_curve_worked():
+    # With no pedestal and a knee of 1 it is 4x / (1 + 3x), and then the root of that.
+    assert float(Curve(*torch.tensor([0, 4, 1, 0.5]))(torch.tensor(0.2))) == approx(0.5**0.5)
+
+
+@given(st.floats(0, 0.04), st.floats(1, 14), st.floats(1, 4), st.floats(0.6, 1))
+def test_the_curve_rises_from_black_to_white(black, gain, knee, gamma):
+    result = Curve(*torch.tensor([black, gain, knee, gamma]))(torch.linspace(0, 1, 50))
+    assert result[[0, -1]].tolist() == approx([0, 1], abs=1e-3)
+    assert (result.diff() > -1e-6).all()

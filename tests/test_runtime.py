@@ -1,0 +1,45 @@
+import threading
+
+import pytest
+import torch
+
+from unmurk import Dark, UnmurkError
+from unmurk.fitting import minimise
+from unmurk.runtime import ahead, running
+
+
+def test_map_keeps_order_and_reads_only_a_little_ahead():
+    read = []
+    with running(Dark(threads=2)) as runtime:
+        squares = runtime.map(lambda n: n * n, (read.append(n) or n for n in range(100)))
+        assert [next(squares) for _ in range(4)] == [0, 1, 4, 9]
+    assert len(read) <= 7
+
+
+def test_ahead_works_in_another_thread_and_passes_on_errors():
+    def items():
+        yield threading.current_thread()
+        raise UnmurkError("broken")
+
+    results = ahead(items())
+    assert next(results) is not threading.current_thread()
+    with pytest.raises(UnmurkError, match="broken"):
+        next(results)
+
+
+def test_the_callers_thread_count_is_given_back():
+    before = torch.get_num_threads()
+    with running(Dark()):
+        assert torch.get_num_threads() == 1
+    assert torch.get_num_threads() == before
+
+
+def test_an_absent_device_is_named():
+    with pytest.raises(UnmurkError, match="no device 'cuda:99'"), running(Dark(device="cuda:99")):
+        pass
+
+
+def test_minimise_takes_adams_steps_at_each_parameters_rate():
+    quick, slow = torch.zeros(1, requires_grad=True), torch.zeros(1, requires_grad=True)
+    minimise(lambda _: (quick + slow).sum(), [quick, slow], steps=3, rate=0.1, shares=[1, 0.1], schedule=lambda _: 1)
+    assert (quick.item(), slow.item()) == pytest.approx((-0.3, -0.03))

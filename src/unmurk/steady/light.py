@@ -5,6 +5,7 @@ from torch import Tensor
 
 _TOE = 0.01  # keeps ratios finite in the black
 _LEAST_LIT = 0.2  # a change in less of the frame than this is a thing that glows, whatever lies in the dark around it
+_PLAIN_FLICKER = 0.02
 _TREND_FRAMES = 20  # the standard deviation of the mean that averages dense flicker away
 
 
@@ -24,7 +25,7 @@ def agreement(before: Tensor, after: Tensor, inside: Tensor) -> tuple[Tensor, Te
         mean = (pair * weight).sum((2, 3), keepdim=True)
         spread = (((pair - mean).square() * weight).sum((2, 3), keepdim=True) + 1e-5).sqrt()
         expected = (before - mean[0]) * (spread[1] / spread[0]) + mean[1]
-    moments = torch.stack([mean.clamp_min(0) + _TOE, spread]).log().flatten(2)
+    moments = torch.stack([mean.clamp_min(0) + _TOE / 10, spread]).log().flatten(2)
     steps = (moments[:, 1] - moments[:, 0]) * (lit.mean() > _LEAST_LIT)
     return _inliers((expected - after) * lit, lit) * inside, steps[0], steps[1]
 
@@ -56,15 +57,27 @@ def lasting(levels: Tensor, brief: int) -> Tensor:
     A running median m removes the jumps. Where every frame flickers, with spread σ about m, the median is itself
     noisy, so frames are then averaged with the weights exp(−Δt² / 2·20² − Δm² / 2(1.2σ)²), which stop at a step.
     """
-    reach = min(brief, (len(levels) - 1) // 2)
-    if not reach:
+    if len(levels) < 3:
         return levels
-    before, after = _run_up(levels, reach), _run_up(levels.flip(0), reach).flip(0)
-    median = torch.cat([before, levels, after]).unfold(0, 2 * reach + 1, 1).median(-1).values
-    spread = 1.48 * (levels - median).abs().median(0).values + 1e-5
+    median, slow = _running_median(levels, brief), _running_median(levels, 3 * brief)
+    # The short median follows slow flicker and so understates it, and the long one takes real changes for flicker.
+    near, far = ((levels - one).abs().quantile(0.7, 0) for one in (median, slow))
+    spread = far.clamp(near, near * (1 + (near / _PLAIN_FLICKER).square().clamp_max(1))) + 1e-5
     time = torch.arange(len(levels), device=levels.device) / _TREND_FRAMES
     distance = (time[:, None] - time).square() + ((median[:, None] - median) / (1.2 * spread)).square().mean(-1)
-    return torch.softmax(-distance / 2, 1) @ levels.clamp(median - 3 * spread, median + 3 * spread)
+    weights, levels = torch.softmax(-distance / 2, 1), levels.clamp(median - 3 * spread, median + 3 * spread)
+    # A mean would flatten the ends of a ramp, so it follows the local slope as far as that stands out of the flicker.
+    centred = time - (weights @ time)[:, None]
+    variance = (weights * centred.square()).sum(1, keepdim=True) + 1e-9
+    slope = (weights * centred) @ levels / variance
+    doubt = 4 * spread.square() * weights.square().sum(1, keepdim=True) / variance
+    return weights @ levels + slope * centred.diagonal()[:, None] / (1 + (doubt / (slope.square() + 1e-12)).square())
+
+
+def _running_median(levels: Tensor, reach: int) -> Tensor:
+    reach = min(reach, (len(levels) - 1) // 2)
+    before, after = _run_up(levels, reach), _run_up(levels.flip(0), reach).flip(0)
+    return torch.cat([before, levels, after]).unfold(0, 2 * reach + 1, 1).median(-1).values
 
 
 def _run_up(levels: Tensor, reach: int) -> Tensor:

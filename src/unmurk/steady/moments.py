@@ -56,9 +56,11 @@ def proxy_size(size: tuple[int, int], pixels: int) -> tuple[int, int]:
 
 def texture(rgb: Tensor) -> Tensor:
     """A (H, W) grey for flow, from (3, H, W): detail over its local strength, which flicker and haze leave alone."""
-    grey = rgb.mean(0)
+    grey = rgb.mean(0).clamp_min(0)
+    grey = (grey + 0.02 + 0.3 * grey.mean()).log()
     detail = grey - smooth(grey, 2, 2)
-    return 0.5 + detail / (8 * smooth(detail.abs(), 2, 2) + 0.02 + 0.1 * grey.mean().abs())
+    detail -= detail.mean(1, keepdim=True)  # or the flow would follow the bands of mains flicker over a bare wall
+    return 0.5 + detail / (8 * smooth(detail.abs(), 2, 2) + 0.1)
 
 
 def measure(

@@ -7,7 +7,7 @@ from unmurk.runtime import Runtime
 from unmurk.steady.correction import correct, followed_by, identity
 from unmurk.steady.correction_field import fit_correction
 from unmurk.steady.presets import Plan
-from unmurk.steady.settling import coarse_change, real_change, settle
+from unmurk.steady.settling import coarse_change, modelled_change, real_change, settle
 from unmurk.steady.shot import Shot
 from unmurk.steady.start import guided_start, steady_rendering, unguided_start
 
@@ -31,15 +31,16 @@ def steady(shot: Shot, enhancement: Tensor | None, guided: bool, plan: Plan, run
         scene = torch.addcmul(offset, gain, pictures)
 
     trusted = guided or enhancement is not None
-    change = coarse_change(shot, scene)
-    real = real_change(change, trusted)
+    change_of = coarse_change if trusted else modelled_change
+    change = change_of(shot, scene)
+    real = real_change(shot, change, scene, trusted)
     steadied = torch.addcmul(offset, gain, pictures) if guided else scene
-    flicker = (coarse_change(shot, steadied) if guided else change).sub_(real)
+    flicker = (change_of(shot, steadied) if guided else change).sub_(real)
     more, added = settle(shot, steadied, flicker, with_gain=not trusted)
     gain, offset = gain * more, torch.addcmul(added, offset, more)
     if plan.field_steps:
         steadied = torch.addcmul(added, more, steadied)
-        flicker = coarse_change(shot, steadied).sub_(real)
+        flicker = change_of(shot, steadied).sub_(real)
         more, added = fit_correction(shot, steadied, flicker, plan.field_steps, runtime)
         gain, offset = gain * more, torch.addcmul(added, offset, more)
 

@@ -9,8 +9,8 @@ from unmurk.steady.light import accumulate, brief_frames, lasting
 from unmurk.steady.regression import gain_and_offset
 from unmurk.steady.shot import Shot, steps
 
-_MEMORY = 0.99  # the running mean must be long, because an enhancer can drift slowly
-_RENDERING_WORTH = 5  # frames: it stands in for the past of whatever has just come into view
+_MEMORY = 0.995  # the running mean must be long, because an enhancer can drift slowly
+_RENDERING_WORTH = 7  # frames: it stands in for the past of whatever has just come into view
 
 
 def even_exposure(shot: Shot) -> Tensor:

@@ -19,9 +19,10 @@ from skimage import data
 import unmurk
 from unmurk.filters import smooth
 from unmurk.frames import Frame
-from unmurk.jobs.methods import running_method
+from unmurk.jobs.methods import create_method
 from unmurk.media.reading import open_footage
 from unmurk.media.simple import write_video
+from unmurk.runtime import running
 
 # verb: its settings, the light in each channel, and the noise
 CASES = {
@@ -62,8 +63,10 @@ def main() -> None:
         settings = kind(preset=options.preset)
         with tempfile.TemporaryDirectory() as folder:
             clip = Path(folder, "clip.mp4")
-            with running_method(open_footage(film(clip, 2, light, noise)), settings, None, print) as (method, _):
-                length = method.segment_length
+            with running(settings) as runtime:
+                length = create_method(
+                    open_footage(film(clip, 2, light, noise)), settings, runtime, None
+                ).segment_length
             changes = steps(
                 unmurk.restore(film(clip, JOINS * length + FRAMES_AFTER, light, noise), None, settings).output
             )

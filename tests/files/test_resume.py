@@ -4,10 +4,12 @@ import signal
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from filekit import Gain, decoded, frame_times, packets
 
 import unmurk
@@ -68,6 +70,33 @@ def test_finished_work_is_not_done_again(dark, clip, unfinished, monkeypatch):
     )
     dark(clip, "-o", "out.mp4")
     assert starts == [10, 20]
+
+
+def test_a_fit_that_is_stopped_keeps_its_finished_steps(dark, clip, monkeypatch):
+    taken, results = [], []
+
+    def step(number):
+        taken.append(number)
+        if taken == [0, 1]:
+            raise KeyboardInterrupt
+        return {"b": torch.tensor(number), "a": torch.arange(6).view(2, 3).T}
+
+    class Stepwise(Gain):
+        def __init__(self, clip, settings, runtime, guide):
+            super().__init__(clip, settings, runtime, guide)
+            self.runtime = runtime
+
+        def fit(self):
+            results[:] = [self.runtime.remember(f"part-{number}", partial(step, number)) for number in range(3)]
+            return {}
+
+    monkeypatch.setattr("unmurk.jobs.methods.create_method", Stepwise)
+    dark(clip, expect=130)
+    dark(clip)
+    assert taken == [0, 1, 1, 2]
+    assert [[value.tolist() for value in result.values()] for result in results] == [
+        [number, [[0, 3], [1, 4], [2, 5]]] for number in range(3)
+    ]
 
 
 @pytest.mark.parametrize("change", ["exposure", "crf", "input", "version", "format"])

@@ -13,7 +13,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Column
 
 from unmurk.cli.messages import printable, tell
-from unmurk.jobs.run import RESTORING, Listener
+from unmurk.jobs.job import Listener
+from unmurk.jobs.run import RESTORING
 
 _SECONDS_BETWEEN_LINES = 5
 

@@ -10,16 +10,18 @@ from torch import Tensor
 
 from unmurk.errors import DamageWarning
 from unmurk.frames import Frame
+from unmurk.jobs import methods
 from unmurk.jobs.destination import PathLike, Task
-from unmurk.jobs.methods import open_guide, running_method, verb_of
+from unmurk.jobs.job import Listener
 from unmurk.jobs.record import Record
-from unmurk.jobs.run import RESTORING, Listener, run_task
+from unmurk.jobs.run import RESTORING, run_task
 from unmurk.media.arrays import Arrays
-from unmurk.runtime import Report, ahead
+from unmurk.runtime import Report, ahead, running
 from unmurk.settings import Output, Settings
 
 __all__ = ["Record", "restore", "restore_frames"]
 Array = TypeVar("Array", NDArray[Any], Tensor)
+_say = logging.getLogger("unmurk").info
 
 
 def restore(
@@ -35,9 +37,8 @@ def restore(
     `output` is a file, a folder, or None for a name beside the input. `progress` is called with the stage, the work
     done, its total and their unit. Raises `UnmurkError`; warns with `DamageWarning` if only a part could be read.
     """
-    verb_of(settings)
-    listener = Listener(progress, logging.getLogger("unmurk").info)
-    record = run_task(Task.single(input, output), settings, options or Output(), listener)
+    methods.verb_of(settings)
+    record = run_task(Task.single(input, output), settings, options or Output(), Listener(progress, _say))
     if record.problem:
         warnings.warn(record.problem, DamageWarning, stacklevel=2)
     return record
@@ -59,9 +60,10 @@ def restore_frames(
     Frames are gamma-encoded RGB or grey, as uint8, uint16 or floats in [0, 1], and shaped (H, W, C), (C, H, W) or
     (H, W). Give one frame, a stack of them, or an iterable, which comes back as a list.
     """
-    verb_of(settings)
+    methods.verb_of(settings)
     clip = Arrays(frames, fps)
-    with running_method(clip, settings, open_guide(settings, clip), progress) as (method, _):
+    with running(settings, progress, _say) as runtime:
+        method = methods.create_method(clip, settings, runtime, methods.open_guide(settings, clip))
         fit, length = method.fit(), method.segment_length
 
         def restored() -> Iterator[Frame]:

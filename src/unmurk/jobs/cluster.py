@@ -15,9 +15,9 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed
 from unmurk import __version__
 from unmurk.errors import UnmurkError
 from unmurk.jobs.identity import named_files
-from unmurk.jobs.job import Job, Order, count_cores
+from unmurk.jobs.job import Job, Listener, Order, count_cores
 from unmurk.jobs.record import Record
-from unmurk.jobs.run import RESTORING, Listener, remaining
+from unmurk.jobs.run import RESTORING, remaining
 from unmurk.jobs.workspace import Workspace
 
 T = TypeVar("T")
@@ -102,13 +102,13 @@ def _prepare(order: Order, cores: int, threads: int | None) -> Job:
     if not order.workspace.folder.is_dir():
         raise UnmurkError(f"a worker cannot see {order.output.parent}: all must share a file system")
     job = Job.prepare(order, cores)
-    with _with_threads(job, threads).method(lambda *_: None) as (method, runtime):
+    with _with_threads(job, threads).method(Listener()) as (method, runtime):
         job.fit(method, runtime)
     return job
 
 
 def _restore(segment: range, threads: int | None, job: Job) -> int:
-    with _with_threads(job, threads).method(lambda *_: None) as (method, _):
+    with _with_threads(job, threads).method(Listener()) as (method, _):
         job.restore(method, job.order.workspace.load_tensors("fit"), segment, lambda: None)
     return len(segment)
 

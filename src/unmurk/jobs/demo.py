@@ -14,7 +14,8 @@ from unmurk.disk import appearing
 from unmurk.errors import explaining
 from unmurk.frames import Frame
 from unmurk.jobs.destination import Task
-from unmurk.jobs.run import Listener, run_task
+from unmurk.jobs.job import Listener
+from unmurk.jobs.run import run_task
 from unmurk.media.reading import open_footage
 from unmurk.media.rgb import frame_from_rgb
 from unmurk.media.simple import write_video

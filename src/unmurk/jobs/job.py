@@ -4,7 +4,7 @@ import math
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ import cv2
 
 from unmurk.errors import UnmurkError, explaining
 from unmurk.frames import Clip, Frame
+from unmurk.jobs import methods
 from unmurk.jobs.identity import Identity, resolved
-from unmurk.jobs.methods import has_source, open_guide, running_method, verb_of
 from unmurk.jobs.record import Record
 from unmurk.jobs.workspace import Workspace
 from unmurk.media.footage import Footage
@@ -24,8 +24,14 @@ from unmurk.media.video import Video
 from unmurk.media.video_writer import VideoWriter
 from unmurk.media.writer import Writer
 from unmurk.method import Fit, Method
-from unmurk.runtime import Report, Runtime, ahead
+from unmurk.runtime import Report, Runtime, Say, ahead, running
 from unmurk.settings import Output, Settings
+
+
+@dataclass(frozen=True)
+class Listener:
+    report: Report = lambda *_: None
+    say: Say = lambda _: None
 
 
 @dataclass(frozen=True)
@@ -52,14 +58,16 @@ class Job:
     def prepare(cls, order: Order, cores: int) -> "Job":
         settings, options, (start, end) = order.settings, order.options, order.options.span
         # A source is matched frame by frame, for which both must be counted to the end.
-        until = math.inf if has_source(settings) else end
+        until = math.inf if methods.has_source(settings) else end
         footage = open_footage(order.input, rate=options.fps, until=until, threads=settings.threads or 0)
         clip = for_methods(footage.between(start, end))
         writer = choose_writer(clip, order.suffix, options, encoder_threads(settings, cores), order.identity.stamp)
-        return cls(order, clip, open_guide(settings, clip), writer)
+        return cls(order, clip, methods.open_guide(settings, clip), writer)
 
-    def method(self, report: Report) -> AbstractContextManager[tuple[Method, Runtime]]:
-        return running_method(self.clip, self.order.settings, self.guide, report)
+    @contextmanager
+    def method(self, listener: Listener) -> Iterator[tuple[Method, Runtime]]:
+        with running(self.order.settings, listener.report, listener.say, self._remember) as runtime:
+            yield methods.create_method(self.clip, self.order.settings, runtime, self.guide), runtime
 
     def fit(self, method: Method, runtime: Runtime) -> None:
         workspace, began = self.order.workspace, time.perf_counter()
@@ -138,7 +146,7 @@ class Job:
             input=order.input,
             output=order.output,
             problem=damage,
-            verb=verb_of(order.settings),
+            verb=methods.verb_of(order.settings),
             settings=settings,
             seed=order.settings.seed,
             device=fit["device"],
@@ -148,6 +156,16 @@ class Job:
             notes=self.writer.notes + ["deinterlaced the video"] * interlaced,
             timings={"fit": fit["seconds"], "restore": restoring, "join": time.perf_counter() - began},
         )
+
+    def _remember(self, name: str, step: Callable[[], Fit]) -> Fit:
+        workspace, name = self.order.workspace, f"step-{name}"
+        if not workspace.note(name):
+            result = step()
+            with explaining("write", self.order.output):
+                workspace.save_tensors(name, result)
+                workspace.write_note(name, {"keys": list(result)})
+        stored = workspace.load_tensors(name)
+        return {key: stored[key] for key in self._note(name)["keys"]}  # the format forgets their order
 
     def _bytes(self, segment: range) -> int:
         numbers = self.clip.span[segment.start : segment.stop]

@@ -1,8 +1,6 @@
 """From settings to their method, and to the other clips that they name."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from unmurk.errors import UnmurkError
@@ -11,7 +9,7 @@ from unmurk.media.arrays import Arrays
 from unmurk.media.footage import Footage
 from unmurk.media.reading import for_methods, open_footage
 from unmurk.method import Method
-from unmurk.runtime import Report, Runtime, running
+from unmurk.runtime import Runtime
 from unmurk.settings import Dark, Deflicker, Settings, Water
 
 
@@ -29,14 +27,6 @@ def create_method(clip: Clip, settings: Settings, runtime: Runtime, guide: Clip 
     from unmurk.steady.method import DeflickerMethod
 
     return DeflickerMethod(clip, settings, runtime, source=guide)
-
-
-@contextmanager
-def running_method(
-    clip: Clip, settings: Settings, guide: Clip | None, report: Report
-) -> Iterator[tuple[Method, Runtime]]:
-    with running(settings, report) as runtime:
-        yield create_method(clip, settings, runtime, guide), runtime
 
 
 def verb_of(settings: Settings) -> str:

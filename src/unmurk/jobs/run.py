@@ -3,28 +3,21 @@
 import itertools
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from unmurk.errors import UnmurkError, explaining
 from unmurk.jobs.destination import Task, check_replaceable, publish
 from unmurk.jobs.identity import identify, named_files, resolved, same_job
-from unmurk.jobs.job import Job, Order, count_cores
+from unmurk.jobs.job import Job, Listener, Order, count_cores
 from unmurk.jobs.methods import verb_of
 from unmurk.jobs.record import Record
 from unmurk.jobs.workspace import Workspace, claimed, folder_for
 from unmurk.media.formats import choose_suffix, read_stamp
 from unmurk.media.reading import open_footage
-from unmurk.runtime import Report
 from unmurk.settings import Output, Settings
 
 RESTORING = "restoring"
-
-
-@dataclass(frozen=True)
-class Listener:
-    report: Report = lambda *_: None
-    say: Callable[[str], None] = lambda _: None
 
 
 # It does an order's steps, and returns what `Job.finish` does.
@@ -33,7 +26,7 @@ Runner = Callable[[Order, Listener], tuple[Path, Record]]
 
 def run_here(order: Order, listener: Listener) -> tuple[Path, Record]:
     job = Job.prepare(order, count_cores())
-    with job.method(listener.report) as (method, runtime):
+    with job.method(listener) as (method, runtime):
         if runtime.device.type != "cpu":
             listener.say(f"using {runtime.device}")
         job.fit(method, runtime)

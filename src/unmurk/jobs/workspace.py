@@ -42,7 +42,7 @@ def claimed(output: Path) -> Iterator[Path]:
         yield folder
         finished = True
     finally:
-        spent = finished or not any(folder.glob("*/fit.json"))
+        spent = finished or not any(folder.glob("*/*.json"))
         if spent:
             shutil.rmtree(folder, ignore_errors=True)
         lock.release()

@@ -2,11 +2,11 @@
 
 import math
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 from unmurk.errors import UnmurkError
-from unmurk.settings.common import option
+from unmurk.settings.common import check_ranges, option
 
 Codec = Literal["h264", "hevc", "av1", "prores", "ffv1"]
 PictureFormat = Literal["png", "tiff"]
@@ -31,10 +31,7 @@ class Output:
         for name, choices in (("codec", Codec), ("frames", PictureFormat), ("depth", Depth)):
             if (value := getattr(self, name)) not in (None, *get_args(choices)):
                 raise UnmurkError(f"{name} must be one of {', '.join(map(str, get_args(choices)))}, not {value!r}")
-        for setting in fields(self):
-            number, limits = getattr(self, setting.name), setting.metadata["within"]
-            if limits and number is not None and not limits[0] <= number <= limits[1]:
-                raise UnmurkError(f"{setting.name} must be between {limits[0]} and {limits[1]}, not {number}")
+        check_ranges(self)
         if self.span[1] <= self.span[0]:
             raise UnmurkError(f"end ({self.end}) must come after start ({self.start})")
         if self.frames and self.codec:

@@ -21,6 +21,7 @@ class Water(Steady):
     """Restore the colour and contrast of underwater video."""
 
     enhancer: Any = option(None, "Your own per-frame enhancer: package.module:name or an ONNX file.", text=str)
+    denoise: bool = option(False, "Also remove noise, as dark does: for deep and night dives.")
     look_from: Any = option(None, "Fit the colour correction on this clip, and hold it fixed.", text=Path)
 
     def __post_init__(self) -> None:

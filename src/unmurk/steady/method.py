@@ -8,26 +8,25 @@ from unmurk.method import Fit
 from unmurk.runtime import Runtime
 from unmurk.settings import Deflicker
 from unmurk.steady.moments import Pair
-from unmurk.steady.pipeline import Pipeline
+from unmurk.steady.pipeline import Pipeline, Work
 
 
 class DeflickerMethod:
     def __init__(self, clip: Clip, settings: Deflicker, runtime: Runtime, source: Clip | None = None) -> None:
         if source is not None and len(source) != len(clip):
             raise UnmurkError(f"the source has {len(source)} frames and the input {len(clip)}: they must be as long")
-        self._clip, self._source, self._settings = clip, source, settings
-        self._pipeline = Pipeline(clip, self._read, "none" if source is None else "guide", settings, runtime)
+        self._clip, self._source = clip, source
+        self._pipeline = Pipeline(clip, settings, runtime)
         self.cuts = self._pipeline.cuts
         self.segment_length = self._pipeline.segment_length
 
     def fit(self) -> Fit:
-        """Nothing: flicker is alike nowhere, so each window is fitted by itself."""
+        """Nothing is shared: each window has its own flicker, and is fitted by itself."""
+        self._pipeline.check_memory()
         return {}
 
     def restore(self, fit: Fit, start: int, stop: int) -> Iterator[Frame]:
-        if self._settings.strength == 0:
-            return self._clip.frames(start, stop)
-        return self._pipeline.run(start, stop)
+        return self._pipeline.run(Work(self._read, "none" if self._source is None else "guide"), start, stop)
 
     def _read(self, start: int, stop: int) -> Iterator[Pair]:
         if self._source is None:

@@ -19,7 +19,6 @@ from unmurk.steady.patches import Patches
 from unmurk.steady.plugins import FlowModel
 from unmurk.steady.rectification import rectify
 
-BYTES_PER_PIXEL = 80  # of each frame in a window: both clips, the result, two flows, transmission and masks
 _PICTURE_FIELD, _FLOW_FIELD = FieldSize(growth=1.44), FieldSize(growth=1.38)
 _TEMPORAL_WEIGHT = 5  # the authors' code has 5 to 50
 
@@ -34,6 +33,11 @@ class Recipe:
     rectified: bool = True
     masked: bool = True
     annealed: bool = True
+
+
+def memory_needed(pixels: int) -> float:
+    """Bytes, for this many pixels in a window's frames: the fields and their fit, then the clips, flows and masks."""
+    return 2.5e9 + 80 * pixels
 
 
 def steady_pictures(pairs: list[Pair], model: FlowModel | None, steps: int, runtime: Runtime) -> Tensor:

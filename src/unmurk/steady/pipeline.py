@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Literal
 
@@ -23,101 +24,122 @@ from unmurk.steady.solver import steady
 from unmurk.steady.windows import Solved, Windows
 
 Reader = Callable[[int, int], Iterator[Pair]]
-# The built-in enhancer: from a shot to its (T, 3, 4, h, w) correction.
-Look = Callable[[Shot], Tensor]
-# What the second frame of each pair is: absent, a guide, or the input, which the reader enhances on the way.
-Sources = Literal["none", "guide", "input"]
 
 _HOP = 80
 _HELD_HOPS = 2.5  # a window, and the frames of the one before that wait to be written
 _HELD_BYTES = 0.7e9
 
 
-class Pipeline:
-    """Steadies the pairs that `read(start, stop)` yields, which have the size, rate and length of `clip`."""
+@dataclass(frozen=True)
+class Work:
+    """What is to be steadied."""
 
-    def __init__(
-        self, clip: Clip, read: Reader, sources: Sources, settings: Steady, runtime: Runtime, history: int = 0
-    ) -> None:
-        self._clip, self._read, self._sources, self._history = clip, read, sources, history
-        self._strength, self._runtime = settings.strength, runtime
+    read: Reader  # the pairs from `start` to `stop` - 1
+    # What the second frame of each pair is: absent, a guide, or the input, which `read` enhances on the way.
+    sources: Literal["none", "guide", "input"]
+    look: Callable[[Shot], Tensor] | None = None  # the built-in enhancer: a shot's (T, 3, 4, h, w) correction
+    history: int = 0  # the frames before a window that `look` wants
+    denoised: Reader | None = None  # what the corrections are applied to, in place of what they were found on
+
+
+class Pipeline:
+    """Steadies frames that have the size, rate and length of `clip`."""
+
+    def __init__(self, clip: Clip, settings: Steady, runtime: Runtime) -> None:
+        self._clip, self._strength, self._runtime, self._plan = clip, settings.strength, runtime, plan_for(settings)
         self._flow_model = None if settings.flow_model is None else FlowModel(settings.flow_model, runtime)
-        self.plan = plan_for(settings)
-        self._needs_source = sources == "input" or self.plan.calms_shimmer or self.plan.whole_picture
         self._pixels = clip.size[0] * clip.size[1]
-        self.segment_length = _HOP * max(2, round(self.plan.segment_hops * min(1, 1080 * 1920 / self._pixels)))
+        self.segment_length = _HOP * max(2, round(self._plan.segment_hops * min(1, 1080 * 1920 / self._pixels)))
         self.cuts: set[int] = set()  # those met so far: finding them all beforehand would take a second decoding
 
-    def run(self, start: int, stop: int, look: Look | None = None) -> Iterator[Frame]:
+    def check_memory(self) -> None:
+        if self._plan.whole_picture and self._strength:
+            frames = min(len(self._clip), 2 * _HOP)  # a window, and the end of the one before
+            self._runtime.require(paper.memory_needed(frames * self._pixels), "the paper preset")
+
+    def run(self, work: Work, start: int, stop: int) -> Iterator[Frame]:
         """Frames `start` to `stop` - 1, which are the same whatever else is asked for."""
-        reach = int(self.plan.calms_shimmer)
+        if not self._strength:
+            yield from self._clip.frames(start, stop)
+            return
+        reach = int(self._plan.calms_shimmer)
         first = max(0, start - reach)
-        with closing(self._rendered(first, stop + reach, look)) as rendered:
+        with closing(self._rendered(work, first, min(stop + reach, len(self._clip)))) as rendered:
             items = with_neighbours(rendered) if reach else ((one, []) for one in rendered)
             apply = self._runtime.map if reach or self._strength < 1 else map
             yield from apply(
                 lambda item: finish(item[0], item[1], self._strength), islice(items, start - first, stop - first)
             )
 
-    @cached_property
-    def _holding(self) -> tuple[bool, int]:
-        """Whether frames wait in memory while their window is solved, and the windows' hop.
-
-        Frames that are too large for that are read a second time. An enhancer's would cost too much to make twice,
-        and might come out differently, so their windows get shorter instead.
-        """
-        frame = next(self._clip.frames(0, 1))
-        planes = frame.stored_luma, frame.stored_chroma
-        size, hop = sum(plane.nbytes for plane in planes), _HOP
-        if self._sources != "input":
-            copies = 2 if self._sources == "guide" and self._needs_source else 1
-            return self.plan.whole_picture or _HELD_HOPS * hop * copies * size <= _HELD_BYTES, hop
-        size += sum(plane.numel() for plane in planes) * torch.half.itemsize
-        while hop > _HOP / 8 and _HELD_HOPS * hop * size > _HELD_BYTES + 250 * self._pixels:
-            hop //= 2
-        return True, hop
-
-    def _rendered(self, start: int, stop: int, look: Look | None) -> Generator[Rendered]:
-        holds, hop = self._holding
-        size = proxy_size(self._clip.size, self.plan.proxy_pixels)
+    def _rendered(self, work: Work, start: int, stop: int) -> Generator[Rendered]:
+        keeps_source = work.sources == "input" or self._plan.calms_shimmer or self._plan.whole_picture
+        holds, hop = self._holding(work, keeps_source)
+        size = proxy_size(self._clip.size, self._plan.proxy_pixels)
+        applied_to = work.denoised or work.read
 
         def measured(begin: int, end: int) -> Iterator[tuple[Pair | None, Moment]]:
-            pairs = self._read(begin, end)
-            for (frame, source), moment in measure(pairs, size, self.plan.rough, self._flow_model, self._runtime):
-                yield (frame, source if self._needs_source else None) if holds else None, moment
-
-        def render(item: tuple[Pair, Moment, Solved]) -> Rendered:
-            (frame, source), moment, solved = item
-            frame, source = frame.to(self._runtime.device), source and source.to(self._runtime.device)
-            if self.plan.rough:
-                result = correct_frame_roughly(frame, solved.result, moment.picture)
-            else:
-                result = (with_rgb if self.plan.whole_picture else correct_frame)(frame, solved.result)
-            original = source if source and self._sources == "input" else frame
-            return Rendered(result, original, frame if look else source, moment.link is None, solved.bars)
+            pairs = (applied_to if holds else work.read)(begin, end)
+            for (frame, source), moment in measure(pairs, size, self._plan.rough, self._flow_model, self._runtime):
+                yield (frame, source if keeps_source else None) if holds else None, moment
 
         def ready(waiting: Iterator[tuple[int, Pair | None, Moment, Solved]]) -> Iterator[tuple[Pair, Moment, Solved]]:
-            again = iter(()) if holds else self._read(start, stop)
+            again = iter(()) if holds else applied_to(start, stop)
             for number, pair, moment, solved in waiting:
                 if number and moment.link is None:
                     self.cuts.add(number)
                 yield pair or next(again), moment, solved
 
-        windows = Windows(len(self._clip), hop, self._history)
-        with closing(ahead(windows.solve(measured, partial(self._solve, look), start, stop), hop)) as waiting:
-            yield from self._runtime.map(render, ready(waiting))
+        results = Windows(len(self._clip), hop, work.history).solve(measured, partial(self._solve, work), start, stop)
+        # The paper's fit stays on this thread, where it can be interrupted.
+        with closing(results if self._plan.whole_picture else ahead(results, hop)) as waiting:
+            yield from self._runtime.map(lambda item: self._render(work, *item), ready(waiting))
+
+    def _holding(self, work: Work, keeps_source: bool) -> tuple[bool, int]:
+        """Whether frames wait in memory while their window is solved, and the windows' hop.
+
+        Frames that are too large for that are read a second time. An enhancer's would cost too much to make twice,
+        and might come out differently, so their windows get shorter instead.
+        """
+        if self._plan.whole_picture:
+            return True, _HOP
+        frame = next(self._clip.frames(0, 1))
+        planes = frame.stored_luma, frame.stored_chroma
+        size, hop = sum(plane.nbytes for plane in planes), _HOP
+        if work.sources != "input":
+            copies = 2 if work.sources == "guide" and keeps_source else 1
+            return not work.denoised and _HELD_HOPS * hop * copies * size <= _HELD_BYTES, hop
+        samples = sum(plane.numel() for plane in planes)
+        size = samples * torch.half.itemsize + (samples * torch.float.itemsize if work.denoised else size)
+        while hop > _HOP / 8 and _HELD_HOPS * hop * size > _HELD_BYTES + 250 * self._pixels:
+            hop //= 2
+        return True, hop
 
     def _solve(
-        self, look: Look | None, pairs: list[Pair | None], moments: list[Moment], earlier: list[Moment]
+        self, work: Work, pairs: list[Pair | None], moments: list[Moment], earlier: list[Moment]
     ) -> list[Solved]:
         shot = Shot(moments, earlier, self._clip.size, self._clip.rate)
-        enhancement = look(shot) if look else None
-        if self.plan.whole_picture:
-            held = [pair for pair in pairs if pair]
-            if enhancement is not None:
-                corrections = shot.uncrop(enhancement)
-                held = [(correct_frame(frame, one), frame) for (frame, _), one in zip(held, corrections, strict=True)]
-            results = paper.steady_pictures(held, self._flow_model, self.plan.field_steps, self._runtime)
-        else:
-            results = shot.uncrop(steady(shot, enhancement, self._sources != "none", self.plan, self._runtime))
+        if self._plan.whole_picture:
+            results = self._pictures(work, shot, [pair for pair in pairs if pair])
+        else:  # on the pool, so that it counts against the threads that are allowed
+            results = self._runtime.pool.submit(self._corrections, work, shot).result()
         return [Solved(result, shot.bars) for result in results]
+
+    def _corrections(self, work: Work, shot: Shot) -> Tensor:
+        enhancement = work.look(shot) if work.look else None
+        return shot.uncrop(steady(shot, enhancement, work.sources != "none", self._plan, self._runtime))
+
+    def _pictures(self, work: Work, shot: Shot, pairs: list[Pair]) -> Tensor:
+        if work.look:
+            corrections = shot.uncrop(work.look(shot))
+            pairs = [(correct_frame(frame, one), frame) for (frame, _), one in zip(pairs, corrections, strict=True)]
+        with self._runtime.all_threads():
+            return paper.steady_pictures(pairs, self._flow_model, self._plan.field_steps, self._runtime)
+
+    def _render(self, work: Work, pair: Pair, moment: Moment, solved: Solved) -> Rendered:
+        frame, source = pair[0].to(self._runtime.device), pair[1] and pair[1].to(self._runtime.device)
+        if self._plan.rough:
+            result = correct_frame_roughly(frame, solved.result, moment.picture)
+        else:
+            result = (with_rgb if self._plan.whole_picture else correct_frame)(frame, solved.result)
+        original = source if source and work.sources == "input" else frame
+        return Rendered(result, original, frame if work.look else source, moment.link is None, solved.bars)

@@ -1,7 +1,7 @@
 """Stream a clip through overlapping windows, on a grid that does not depend on where the reading starts."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import TypeVar
@@ -46,7 +46,7 @@ class Windows:
 
     def solve(
         self, read: Callable[[int, int], Iterator[tuple[T, Moment]]], solver: Solver[T], start: int, stop: int
-    ) -> Iterator[tuple[int, T, Moment, Solved]]:
+    ) -> Generator[tuple[int, T, Moment, Solved]]:
         """Frames `start` to `stop` - 1, each with its number and its blend of the windows that hold it."""
         windows = self.covering(start, stop)
         if not windows:

@@ -16,11 +16,12 @@ def test_a_dark_clip_comes_out_at_a_natural_level():
 def test_a_bright_window_keeps_its_detail_and_has_no_halo():
     clip = scene(speed=0) * 0.15
     clip[..., 20:76, 60:124] = 0.08
-    clip[..., 36:60, 80:92], clip[..., 36:60, 92:104] = 0.6, 0.9
+    clip[..., 36:60, 80:92] = 0.6
+    clip[..., 36:60, 92:104] = 0.9
     result = dark(noisy(clip, 0.004)).mean((0, 1))
     dimmer, brighter = result[40:56, 83:89].mean(), result[40:56, 95:101].mean()
     assert dimmer + 0.03 < brighter < 0.995
-    assert result[40:56, 74:78].mean() == pytest.approx(result[40:56, 64:68].mean(), abs=0.01)
+    assert result[40:56, 74:78].mean() == pytest.approx(float(result[40:56, 64:68].mean()), abs=0.01)
 
 
 @PRESETS
@@ -46,10 +47,6 @@ def test_bars_stay_black(preset):
     assert result[..., :12, :].mean() < 0.3 / 255
     assert result[..., :12, :].max() < 4 / 255
     assert result[..., 14:-14, :].mean() > 0.33
-
-
-def blotches(size):
-    return resize(torch.randn(3, 6, 8, generator=torch.Generator().manual_seed(1)), size)
 
 
 def test_infrared_grey_stays_grey():
@@ -141,4 +138,4 @@ def test_a_flash_of_lightning_stays():
     light[10] = 0.4
     level = dark(noisy(scene(20, speed=0) * light, 0.005)).mean((1, 2, 3))
     assert level[10] > 1.25 * level[9]
-    assert level[9] == pytest.approx(level[0], rel=0.03)
+    assert level[9] == pytest.approx(float(level[0]), rel=0.03)

@@ -1,13 +1,13 @@
 """Sub-pixel motion between noisy pictures, one vector to a tile."""
 
-import math
 from dataclasses import dataclass
+from itertools import count
 
 import torch
 from torch import Tensor
 
 from unmurk.dark.noise import CELLS, PAIRS, PIXELS
-from unmurk.dark.planes import Planes, tile_size
+from unmurk.dark.planes import CELL, Planes, spun, tile_size
 from unmurk.dark.presets import Effort
 from unmurk.filters import halve, pad_edges, resize, smooth
 from unmurk.motion.flow import dis_flow
@@ -24,13 +24,21 @@ _POLISH = (0.2, 0.2)  # guide pixels by which a neighbourhood's flow is expected
 class Aligner:
     tile: int
     flow_level: int  # DIS stops at 1 / 2^level of half the guide's size
+    stride: int  # between its patches
     effort: Effort
 
     @classmethod
     def of(cls, size: tuple[int, int], effort: Effort) -> "Aligner":
         tile = tile_size(size)
         pixels = size[0] * size[1] * (_GUIDE_TILE / 2 / tile) ** 2
-        return cls(tile, max(0, math.ceil(math.log(pixels / effort.flow_pixels, 4))), effort)
+        # A finer picture does more for the flow than more patches do.
+        level, stride = next(
+            (level, stride)
+            for level in count()
+            for stride in (4, 6, 8)
+            if pixels / 4**level / stride**2 <= effort.patches
+        )
+        return cls(tile, level, stride, effort)
 
     def flow(self, picture: Planes, other: Planes, noise: Tensor | None = None) -> Tensor:
         """The (2, rows, columns) flow with picture[p] ≈ other[p + flow], in luma pixels.
@@ -42,7 +50,9 @@ class Aligner:
         small = halve(torch.cat(guides))
         lifted = small.clamp_min(0)
         lifted /= lifted + lifted.mean() + 1e-3
-        flow = dis_flow(lifted[0], lifted[1], finest_level=self.flow_level)
+        flow = dis_flow(
+            lifted[0], lifted[1], finest_level=self.flow_level, stride=self.stride, refinements=20 // self.stride
+        )
         if noise is None:
             return resize(flow, grid) * (self.tile / 4)
         # Large frames are shrunk to make the guide, so its noise is that of a coarser band.
@@ -53,9 +63,18 @@ class Aligner:
         return flow * (self.tile / _GUIDE_TILE)
 
     def moved(self, planes: Planes, flow: Tensor) -> Planes:
-        parts = self.effort.subtiles
-        fine = resize(flow, (flow.shape[1] * parts, flow.shape[2] * parts))
-        return Planes(shift_tiles(planes.luma, fine, self.effort.taps), shift_tiles(planes.chroma, flow / 2, 4))
+        return Planes(shift_tiles(planes.luma, flow, self.effort.taps), shift_tiles(planes.chroma, flow / 2, 4))
+
+    def aligned(self, picture: Planes, other: Planes, noise: Tensor) -> tuple[Planes, Tensor]:
+        """`other` moved onto `picture`, and the flow."""
+
+        def again(top: int, left: int) -> Planes:
+            fixed, moving = (planes.framed(top, left, self.tile) for planes in (picture, other))
+            margins = (side // CELL for side in (left, self.tile - left, top, self.tile - top))
+            return self.moved(moving, self.flow(fixed, moving, pad_edges(noise, *margins)))
+
+        flow = self.flow(picture, other, noise)
+        return spun(self.moved(other, flow), self.effort.tile_grids - 1, self.tile, again), flow
 
 
 def _camera_unless_refuted(flow: Tensor, pair: Tensor, variance: Tensor) -> Tensor:

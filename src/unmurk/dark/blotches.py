@@ -3,28 +3,34 @@
 import torch
 from torch import Tensor
 
+from unmurk.dark.planes import Planes, row_pairs, widened
 from unmurk.filters import resize, smooth
 
 _OCTAVES = 3
-_FIRST, _DECAY = 1.0, 0.4  # an octave's noise as a share of the patch band's, and the next one's share of that
-_BLOTCH = (0.5 / 224) ** 2  # a codec leaves smooth chroma about half a level off, and holds that from frame to frame
+_FIRST, _DECAY = 0.3, 0.35  # the first octave's noise as a share of the patch band's, and each next one's of that
+_BLOTCH = (0.45 / 224) ** 2  # a codec leaves each octave of chroma about this far off, and holds that in time
+_EDGE = (0.7 / 219) ** 2  # so much luma in an octave vouches for the colour that goes with it
 
 
-def clean_base(cells: Tensor, variance: Tensor, compressed: Tensor) -> Tensor:
-    """The smooth part of (3, h, w) Y'CbCr cell means, denoised, at half their size.
-
-    Each octave is scaled by Wiener's 1 − σ² / its local energy. `variance` is the (3, h, w) noise of the patch band,
-    and `compressed` says from 0 to 1 how sure it is that a codec has been at work.
-    """
-    size = (max(1, cells.shape[1] // 2), max(1, cells.shape[2] // 2))
-    rest, variance = resize(smooth(cells), size), resize(variance, size) * _FIRST
-    kept = torch.zeros_like(rest)
+def without_blotches(planes: Planes, variance: Tensor, caution: float) -> Planes:
+    """Take from each octave Wiener's share, σ² / its local energy. `variance` is the patch band's (3, h, w) noise."""
+    cells = planes.cell_means()
+    rest = smooth(cells)
+    found = _noise_in(cells - rest, torch.zeros_like(cells), caution, 1)
+    size = (cells.shape[1] // 2, cells.shape[2] // 2)
+    rest, variance = resize(rest, size), resize(variance, size) * _FIRST
+    coarse = torch.zeros_like(rest)
     for octave in range(_OCTAVES):
         coarser = smooth(rest, 1, 2**octave)
-        band, rest = rest - coarser, coarser
-        energy = smooth(band.square(), 1, 2**octave) + 1e-14
-        noise = variance * _DECAY**octave
-        # An edge in luma vouches for the colour that goes with it.
-        noise[1:] += compressed * _BLOTCH / (1 + energy[:1] / (16 * _BLOTCH))
-        kept.addcmul_(band, (1 - noise / energy).relu_())
-    return kept + rest
+        coarse += _noise_in(rest - coarser, variance * _DECAY**octave, caution, 2**octave)
+        rest = coarser
+    half = resize(
+        found.add_(resize(coarse, (cells.shape[1], cells.shape[2]))), (planes.size[0] // 2, planes.size[1] // 2)
+    )
+    return Planes((row_pairs(planes.luma) - widened(half[:1])).view_as(planes.luma), planes.chroma - half[1:])
+
+
+def _noise_in(band: Tensor, variance: Tensor, caution: float, step: int) -> Tensor:
+    energy = smooth(band.square(), 1, step).add_(1e-14)
+    variance[1:] += _BLOTCH / (1 + energy[:1] / _EDGE)
+    return variance.mul_(caution**2).div_(energy).clamp_(max=1).mul_(band)

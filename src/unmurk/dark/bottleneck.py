@@ -16,6 +16,7 @@ from unmurk.dark.planes import CELL
 
 COEFFICIENTS = 4 * CELL_VALUES
 REACH = 2  # cells lost on each side
+WHITE_SPECTRUM = 0.5  # every coefficient's standard deviation in white noise of 1
 _CONTEXT = 3
 _KNEE = 2.5  # a coefficient this many times its noise is as likely signal as noise
 
@@ -35,9 +36,10 @@ def noise_spectrum(difference: Tensor) -> Tensor:
     """(96,) robust standard deviations of the bank's coefficients, from two frames' (h, w, 24) scaled difference."""
     stride = max(1, round((difference[..., 0].numel() / 6000) ** 0.5))
     sizes = conv2d(difference.permute(2, 0, 1), cosine_bank().to(difference), stride=stride).flatten(1).abs()
-    # Bars and frozen blocks hold no noise, and say nothing of the rest.
-    sizes = sizes.where(sizes.mean(0) > 0.02, torch.nan)
-    return (sizes.nanmedian(1).values.nan_to_num(0.5) * (1.4826 / 2**0.5)).clamp(0.1, 2)
+    # Noise alone gives a mean of about 0.55. Bars and frozen blocks give none, and what is misaligned gives more.
+    usual = sizes.mean(0)
+    sizes = sizes.where((usual > 0.02) & (usual < 0.75), torch.nan)
+    return (sizes.nanmedian(1).values * (1.4826 / 2**0.5)).nan_to_num(WHITE_SPECTRUM).clamp(0.1, 2)
 
 
 class Embedding(NamedTuple):

@@ -57,7 +57,7 @@ def shot_looks(stats: Tensor, every: int, light: Tensor, rate: float, stops: flo
     for frames in torch.arange(len(light)).split(256):
         before = frames // every
         now = torch.lerp(slow[before], slow[(before + 1).clamp(max=len(slow) - 1)], (frames % every / every)[:, None])
-        dim = (_SEEN_CHANGE * (light[frames, None] - now[:, -1:])).exp().clamp(0.6, 1)
+        dim = (_SEEN_CHANGE * (light[frames, None] - now[:, -1:])).exp().clamp(0.7, 1)
         looks.append(choose_looks(now[:, :-1] * light[frames, None].exp(), dim, stops).flat())
     return torch.cat(looks)
 

@@ -1,38 +1,45 @@
 """Run the network over a fused frame."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from unmurk.dark.blotches import clean_base
+from unmurk.dark.blotches import without_blotches
 from unmurk.dark.bottleneck import REACH, Layers
 from unmurk.dark.cells import pack, subtract_packed
 from unmurk.dark.fusion import Estimate, Observation
 from unmurk.dark.noise import PATCHES, deviations
-from unmurk.dark.planes import Planes, half_chroma
-from unmurk.filters import resize, smooth
+from unmurk.dark.planes import CELL, Planes, half_chroma, spun
+from unmurk.filters import pad_edges, resize, smooth
 from unmurk.frames import Frame
 
 _STRIP = 12_000  # cells at a time, which keeps a layer in cache
+_BAR = 1.5 / 219
 _STAYS = 0.5  # the share of the noise that the next frame repeats which outlasts the whole mean
+
+
+class Denoiser(NamedTuple):
+    layers: Layers
+    trust: float  # the share of the noise that they find which is taken away
+    grids: int  # placings of the cells, whose results are averaged
 
 
 class Problem(NamedTuple):
     """A fused frame as the network sees it."""
 
-    base: Planes  # its smooth part, already clean
+    base: Planes  # its smooth part
     scale: Tensor  # (2, h, w): the standard deviation of the noise that is left in its luma and its chroma
     context: Tensor  # (3, h, w): two measures of how much was fused, and the level of light, each about -1 to 1
 
     @classmethod
     def of(cls, fused: Estimate, seen: Observation, caution: float = 1) -> "Problem":
         """`caution` multiplies the noise that is believed to be there."""
-        stays = _STAYS * seen.profile.persistent
-        left = stays + (1 - stays) / fused.evidence.clamp_min(1)
+        left = _noise_left(fused, seen)
         cells = fused.planes.cell_means()
-        compressed = (4 * seen.profile.persistent).clamp(max=1)
-        base = clean_base(cells, seen.noise[PATCHES] * (left * caution**2), compressed * caution**2)
+        base = resize(smooth(cells), (cells.shape[1] // 2, cells.shape[2] // 2))
         height, width = fused.planes.size
         planes = Planes(resize(base[:1], (height, width)), resize(base[1:], (height // 2, width // 2)))
         share = left.sqrt()
@@ -44,25 +51,51 @@ class Problem(NamedTuple):
         return pack(planes.minus(self.base), 1 / self.scale, dtype)
 
 
-def remove_noise(layers: Layers, planes: Planes, problem: Problem, trust: float) -> Planes:
-    """Take away `trust` times the noise that the network finds."""
+def _noise_left(fused: Estimate, seen: Observation) -> Tensor:
+    """(1, h, w): the share of one frame's noise variance that fusion has left."""
+    stays = _STAYS * seen.profile.persistent
+    return stays + (1 - stays) / fused.evidence.clamp_min(1)
+
+
+def finished(denoiser: Denoiser, fused: Estimate, seen: Observation, amount: float) -> Planes:
+    """The clean frame. An `amount` below 1 keeps some of the noise, and one above 1 assumes that much more of it."""
+    caution = max(1, amount)
+
+    def again(top: int, left: int) -> Planes:
+        evidence, noise = (pad_edges(cells, 0, 1, 0, 1) for cells in (fused.evidence, seen.noise))
+        framed = Estimate(fused.planes.framed(top, left, CELL), evidence)
+        return _remove_noise(denoiser, framed.planes, Problem.of(framed, replace(seen, noise=noise), caution))
+
+    clean = spun(
+        _remove_noise(denoiser, fused.planes, Problem.of(fused, seen, caution)), denoiser.grids - 1, CELL, again
+    )
+    clean = without_blotches(clean, seen.noise[PATCHES] * _noise_left(fused, seen), caution)
+    _keep_bars(clean, seen.planes.luma)
+    if amount < 1:
+        return Planes(*(torch.lerp(noisy, plane, amount) for noisy, plane in zip(seen.planes, clean, strict=True)))
+    return clean
+
+
+def _keep_bars(clean: Planes, given: Tensor) -> None:
+    """Lines whose luma was black from end to end stay black, whatever was smoothed into them."""
+    for axis in (1, 2):
+        lit = (given.amax(axis, keepdim=True) > _BAR).float()
+        clean.luma.mul_(lit)
+        clean.chroma.mul_(lit.view(-1, 2).amax(1).view(1, *[1 if a == axis else -1 for a in (1, 2)]))
+
+
+def _remove_noise(denoiser: Denoiser, planes: Planes, problem: Problem) -> Planes:
+    layers, trust, _ = denoiser
     detail = problem.detail(planes, layers.analysis.dtype)
     found = torch.empty_like(detail)
     rows, columns, _ = detail.shape
-    inputs = _padded(detail), _padded(problem.context.permute(1, 2, 0).to(detail.dtype))
+    context = pad_edges(problem.context.to(detail.dtype), *[REACH] * 4).permute(1, 2, 0).contiguous()
+    inputs = functional.pad(detail, (0, 0, *[REACH] * 4)), context
     strip = max(16, _STRIP // columns) if detail.is_cpu else rows
     for row in range(0, rows, strip):
         noise = layers(*(cells[None, row : row + strip + 2 * REACH].permute(0, 3, 1, 2) for cells in inputs))
         found[row : row + strip] = noise[0].permute(1, 2, 0)
     return subtract_packed(planes, found, problem.scale * trust)
-
-
-def _padded(cells: Tensor) -> Tensor:
-    """(h, w, C) with its outermost cells repeated `REACH` times."""
-    cells = cells.contiguous()
-    for axis in (1, 0):
-        cells = torch.cat([*[cells.narrow(axis, 0, 1)] * REACH, cells, *[cells.narrow(axis, -1, 1)] * REACH], axis)
-    return cells
 
 
 def stored_chroma(clean: Planes, frame: Frame, variance: Tensor) -> Tensor:

@@ -13,9 +13,10 @@ from unmurk.dark.planes import CELL, Planes
 from unmurk.filters import halve, resize, smooth
 from unmurk.motion.warp import flow_grid, sample
 
+_COPIED = 1.5  # noise that a codec copies is renewed all at once, which is no change of scene
 _AGEING = 0.003  # variance that each warp adds; the mean settles at 1 / √0.003 = 18 frames
 _UNEVEN = 0.14  # pixels
-_MOST_SLIP = 0.3
+_MOST_SLIP = 0.5
 # Four tests of a mismatch: in pixels, in cells, in patches, and in a single cell, for things too small for the rest.
 _TESTS = torch.tensor(
     [
@@ -48,7 +49,7 @@ class Observation:
     noise: Tensor  # (8, H / 4, W / 4) variances
     profile: NoiseProfile
     shot: int
-    light: float  # the log of the scene's lasting light
+    light: float  # the scene's log light
 
     @classmethod
     def of(cls, planes: Planes, profile: NoiseProfile, shot: int, light: float) -> "Observation":
@@ -71,8 +72,7 @@ def predict(earlier: Step, seen: Observation, aligner: Aligner) -> Estimate | No
     planes, change = earlier.state.planes, seen.light - earlier.seen.light
     if abs(change) > 0.002:
         planes = Planes(*(plane * torch.e**change for plane in planes))
-    flow = aligner.flow(seen.planes, planes, seen.noise)
-    planes = aligner.moved(planes, flow)
+    planes, flow = aligner.aligned(seen.planes, planes, seen.noise)
 
     cells = (seen.noise.shape[1], seen.noise.shape[2])
     grid = flow_grid(resize(flow / CELL, cells))
@@ -82,7 +82,9 @@ def predict(earlier: Step, seen: Observation, aligner: Aligner) -> Estimate | No
     tests = (_TESTS.to(energy) @ energy.flatten(1)).view(-1, *cells)
     tests[:3] = smooth(tests[:3])
     tests[1:3] = smooth(tests[1:3])
-    allowed = (1 + variance) * (1 + (seen.profile.textured - 1) * texture(detail, seen.noise))
+    allowed = (1 + variance + _COPIED * seen.profile.persistent) * (
+        1 + (seen.profile.textured - 1) * texture(detail, seen.noise)
+    )
     excess = tests.addcmul_(allowed, _THRESHOLDS.to(tests), value=-1).relu_().mul_(_PENALTIES.to(tests))
     mismatch = excess[:3].sum(0) + smooth(excess[3]) * 4
     # Where neighbouring tiles move differently, detail is misaligned by less than the tests can see.

@@ -43,10 +43,14 @@ def slow_mean(series: Tensor, reach: int) -> Tensor:
 
 
 def lasting_light(light: Tensor, rate: float) -> Tensor:
-    """A shot's (T, 3) log light without its flicker. Steps, fades and strong flashes stay."""
+    """A shot's (T, 3) log light without its flicker and flashes. Steps and fades stay."""
     parts = []
     for start in range(0, len(light), _PART):
         first = max(0, start - _MARGIN)
         parts.append(lasting(light[first : start + _PART + _MARGIN], brief_frames(rate))[start - first :][:_PART])
-    steady = torch.cat(parts)
+    return torch.cat(parts)
+
+
+def with_flashes(steady: Tensor, light: Tensor) -> Tensor:
+    """The lasting log light, but the measured one where that is too different to be flicker."""
     return torch.lerp(light, steady, 1 / (1 + ((light - steady).mean(1, keepdim=True) / _FLASH) ** 6))

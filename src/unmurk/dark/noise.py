@@ -14,6 +14,8 @@ _WHITE = torch.tensor([1, 1 / 4, 1 / 16, 1 / 4, 1 / 4, 0.0047, 0.019, 0.019])  #
 _ROUNDING = 1 / 219**2 / 12  # the variance that 8 bits add
 _LEVELS = 16  # rows of the table, evenly spaced in the root of luma
 _BLACK = 0.004
+_LOW = 0.4
+_STILL_OCTAVE = 0.4  # white noise keeps a third of its detail in the next octave, and a camera's a little more
 
 
 @dataclass(frozen=True)
@@ -68,30 +70,28 @@ def measure(picture: Planes, near: Planes, far: Planes) -> NoiseProfile:
     level = halve(halve(picture.luma))
     distant, adjacent = (smooth(band_energies(picture.minus(other)), 2, 2) / 2 for other in (far, near))
     lit = level > _BLACK
-    busy = texture(cell_detail(level), NoiseProfile.plain(_tabulate(distant, level, 0.4)).at(level))
-    calm = lit & (busy <= _median(busy, lit, 1))
-    renewed = _median(adjacent[PAIRS] / (distant[PAIRS] + 1e-12), calm, 1).clamp(0.05, 1)
-    # The distant frame shows noise that a codec copies, but is harder to align; each bounds the other.
-    energy = torch.minimum(distant, 1.1 * adjacent / renewed)
-    table = _tabulate(energy, level, 0.4) * 1.15
+    busy = texture(cell_detail(level), NoiseProfile.plain(_tabulate(distant, level)).at(level))
+    repeated = 1 - adjacent[PAIRS] / (distant[PAIRS] + 1e-12)
+    # Detail is harder to align over a longer way, so only flat places can tell whether a codec copies the noise.
+    copying = ((_median(repeated, lit & (busy <= _median(busy, lit, 1)), 0) - 0.15) / 0.15).clamp(0, 1)
+    energy = torch.lerp(torch.minimum(distant, 1.15 * adjacent), distant, copying)
+    table = _tabulate(energy, level)
     ratio = energy[PIXELS] / NoiseProfile.plain(table).at(level)[PIXELS]
-    persistent = 1 - renewed
-    # Without a codec's copying, more difference amid detail is only imperfect alignment.
-    textured = _median(ratio, lit & (busy > 0.5), 1).clamp(min=1).minimum(1 + (3 * persistent - 0.45).clamp(0, 1.2))
+    textured = 1 + copying * (_median(ratio, lit & (busy > 0.5), 1).clamp(1, 2.2) - 1)
+    persistent = copying * _median(repeated, lit, 0).clamp(0, 1)
     return NoiseProfile(table, textured, persistent)
 
 
-def shifted(picture: Planes) -> Planes:
-    return Planes(picture.luma.roll((4, 4), (1, 2)), picture.chroma.roll((2, 2), (1, 2)))
-
-
 def measure_still(picture: Planes) -> NoiseProfile:
-    """From one picture: where it is flattest, it differs from a shifted copy of itself by noise alone."""
-    energy = smooth(band_energies(picture.minus(shifted(picture))), 2, 2) / 2
-    table = _tabulate(energy, halve(halve(picture.luma)), 0.1) * 1.3
-    # Shading differs from its shifted copy too, and only in the coarse bands.
-    table[5] = torch.minimum(table[5], 4 * _WHITE[5] * table[0])
-    return NoiseProfile.plain(table)
+    """From one picture: where it is flattest, its finest detail is noise, and the coarser bands follow from that."""
+    bands = band_energies(picture)
+    colour = halve(picture.chroma.square()) - bands[CELLS][1:]
+    details = smooth(torch.cat([bands[:2] - bands[1:3], colour]), 2)
+    # Few places are flat, so all levels share one measurement.
+    fine, middle, blue, red = _quantile(details, bands[CELLS][:1] > _BLACK**2, 0.1) * 1.35
+    cells = torch.stack([middle.minimum(fine), blue, red]) * _STILL_OCTAVE
+    variances = torch.cat([fine + middle + cells[0], middle + cells[0], *cells, *(cells * _STILL_OCTAVE**2)])
+    return NoiseProfile.plain(_rounded(variances[:, None].repeat(1, _LEVELS)))
 
 
 def _row(level: Tensor, rows: int) -> Tensor:
@@ -102,18 +102,26 @@ def _median(values: Tensor, where: Tensor, default: float) -> Tensor:
     return values.where(where, torch.nan).nanmedian().nan_to_num(default)
 
 
-def _tabulate(energy: Tensor, level: Tensor, quantile: float) -> Tensor:
+def _quantile(maps: Tensor, where: Tensor, share: float) -> Tensor:
+    """(C, 1) quantiles of (C, ...) maps under a mask, or 0 where it is empty."""
+    chosen = maps.where(where, torch.nan).flatten(1)
+    return chosen[:, :: 1 + chosen.shape[1] // 20_000].nanquantile(share, 1, keepdim=True).nan_to_num().clamp_min(0)
+
+
+def _rounded(table: Tensor) -> Tensor:
+    return table + _ROUNDING * _WHITE[:, None].to(table)
+
+
+def _tabulate(energy: Tensor, level: Tensor) -> Tensor:
     """A low quantile for each level, since whatever was badly aligned can only add to the energy."""
     step = 1 + level.numel() // 20_000
     energy, level = energy.flatten(1)[:, ::step], level.flatten()[::step]
-    lit = level > _BLACK
-    overall = energy.where(lit, torch.nan).nanquantile(quantile, 1, keepdim=True).nan_to_num()
-    rows = _row(level, _LEVELS)
+    lit, rows = level > _BLACK, _row(level, _LEVELS)
+    overall = _quantile(energy, lit, _LOW)
     table = overall.repeat(1, _LEVELS)
-    common = torch.bincount(rows[lit], minlength=_LEVELS) >= max(30, len(level) // 50)
-    known = common.nonzero().flatten()
+    known = (torch.bincount(rows[lit], minlength=_LEVELS) >= max(30, len(level) // 50)).nonzero().flatten()
     if len(known):
-        measured = torch.stack([energy[:, lit & (rows == row)].quantile(quantile, 1) for row in known], 1)
+        measured = torch.stack([energy[:, lit & (rows == row)].quantile(_LOW, 1) for row in known], 1)
         table = measured[:, (torch.arange(_LEVELS, device=rows.device)[:, None] - known).abs().argmin(1)]
     # A level that only a moving thing has would take that thing's motion for noise.
-    return torch.minimum(table, 3 * overall) + _ROUNDING * _WHITE[:, None].to(table)
+    return _rounded(torch.minimum(table, 3 * overall) * 1.15)

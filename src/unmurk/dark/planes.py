@@ -1,5 +1,6 @@
 """The form in which frames are denoised: float Y'CbCr with half-size chroma, padded to whole tiles."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -35,6 +36,16 @@ class Planes(NamedTuple):
     def minus(self, other: "Planes") -> "Planes":
         return Planes(self.luma - other.luma, self.chroma - other.chroma)
 
+    def framed(self, top: int, left: int, margin: int) -> "Planes":
+        """`margin` pixels higher and wider, with the picture at (`top`, `left`). All three are even."""
+        sides = (left, margin - left, top, margin - top)
+        return Planes(pad_edges(self.luma, *sides), pad_edges(self.chroma, *(side // 2 for side in sides)))
+
+    def unframed(self, top: int, left: int, margin: int) -> "Planes":
+        height, width = (side - margin for side in self.size)
+        luma = self.luma[:, top : top + height, left : left + width]
+        return Planes(luma, self.chroma[:, top // 2 : (top + height) // 2, left // 2 : (left + width) // 2])
+
     def cell_means(self) -> Tensor:
         """(3, H / 4, W / 4)"""
         return torch.cat([halve(halve(self.luma)), halve(self.chroma)])
@@ -45,6 +56,18 @@ class Planes(NamedTuple):
         half = resize(share, (height // 2, width // 2))
         luma = torch.lerp(row_pairs(self.luma), row_pairs(other.luma), widened(half))
         return Planes(luma.view(1, height, width), torch.lerp(self.chroma, other.chroma, half))
+
+
+def spun(first: Planes, others: int, side: int, again: Callable[[int, int], Planes]) -> Planes:
+    """The mean of a result and up to three `others`, each made on a grid moved by half its `side`.
+
+    `again(top, left)` works on pictures that are `framed` so. What depends on where the grid lies averages out.
+    """
+    for count, (down, across) in enumerate([(1, 1), (0, 1), (1, 0)][:others], 2):
+        top, left = down * side // 2, across * side // 2
+        other = again(top, left).unframed(top, left, side)
+        first = Planes(*(torch.lerp(mean, plane, 1 / count) for mean, plane in zip(first, other, strict=True)))
+    return first
 
 
 def half_chroma(frame: Frame, size: tuple[int, int]) -> Tensor:

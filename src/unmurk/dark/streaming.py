@@ -8,12 +8,11 @@ from itertools import islice
 import torch
 
 from unmurk.dark.alignment import Aligner
-from unmurk.dark.bottleneck import Bottleneck, Layers
-from unmurk.dark.finishing import Problem, remove_noise, stored_chroma
+from unmurk.dark.bottleneck import Bottleneck
+from unmurk.dark.finishing import Denoiser, finished, stored_chroma
 from unmurk.dark.fusion import Estimate, Step, sweep
 from unmurk.dark.learning import learn
 from unmurk.dark.noise import CELLS
-from unmurk.dark.planes import Planes
 from unmurk.dark.presets import EFFORTS
 from unmurk.dark.survey import survey
 from unmurk.dark.timeline import Timeline
@@ -51,15 +50,13 @@ class StreamingMethod:
         network = Bottleneck(fit["network.log_spectrum"].exp(), int(fit["width"])).requires_grad_(False)
         network.load_state_dict({name: fit[f"network.{name}"] for name in network.state_dict()})
         layers = network.to(self.runtime.device).layers(self.runtime.network_dtype)
-        finish = partial(self._finish, timeline, layers, float(fit["trust"]))
+        finish = partial(self._finish, timeline, Denoiser(layers, float(fit["trust"]), self.aligner.effort.cell_grids))
         return self.runtime.map(finish, ahead(self._swept(timeline, start, stop)))
 
-    def _finish(self, timeline: Timeline, layers: Layers, trust: float, swept: Swept) -> Frame:
+    def _finish(self, timeline: Timeline, denoiser: Denoiser, swept: Swept) -> Frame:
         (index, frame), step, future = swept
-        fused, denoise = step.state.merged(future), self.settings.denoise
-        clean = remove_noise(layers, fused.planes, Problem.of(fused, step.seen, max(1, denoise)), trust)
-        if denoise < 1:
-            clean = Planes(*(torch.lerp(a, b, denoise) for a, b in zip(step.seen.planes, clean, strict=True)))
+        denoise = self.settings.denoise
+        clean = finished(denoiser, step.state.merged(future), step.seen, denoise)
         luma = clean.luma[:, : frame.size[0], : frame.size[1]]
         chroma = stored_chroma(clean, frame, step.seen.noise[CELLS][1:] * denoise)
         if self.brighten:

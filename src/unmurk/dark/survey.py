@@ -11,7 +11,7 @@ from torch import Tensor
 
 from unmurk.dark import exposure, noise
 from unmurk.dark.alignment import Aligner
-from unmurk.dark.bottleneck import noise_spectrum
+from unmurk.dark.bottleneck import COEFFICIENTS, WHITE_SPECTRUM, noise_spectrum
 from unmurk.dark.cells import pack
 from unmurk.dark.light import light_change
 from unmurk.dark.planes import Planes
@@ -122,9 +122,8 @@ def _probe(recent: list[tuple[Frame, Tensor]], aligner: Aligner, runtime: Runtim
         return aligner.moved(planes, aligner.flow(picture, planes))
 
     if len(recent) == 1:
-        far, profile = noise.shifted(picture), noise.measure_still(picture)
-    else:
-        far = aligned(*recent[0])
-        profile = noise.measure(picture, aligned(*recent[-2]), far)
+        return noise.measure_still(picture).flat().cpu(), torch.full((COEFFICIENTS,), WHITE_SPECTRUM)
+    far = aligned(*recent[0])
+    profile = noise.measure(picture, aligned(*recent[-2]), far)
     deviations = noise.deviations(profile.at(halve(halve(picture.luma))))
     return profile.flat().cpu(), noise_spectrum(pack(picture.minus(far), 1 / deviations, torch.float32)).cpu()

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from unmurk.dark.exposure import shot_looks
 from unmurk.dark.fusion import Observation
-from unmurk.dark.light import lasting_light, neighbourhoods
+from unmurk.dark.light import lasting_light, neighbourhoods, with_flashes
 from unmurk.dark.noise import NoiseProfile
 from unmurk.dark.planes import Planes
 from unmurk.dark.retinex import relit
@@ -20,7 +20,7 @@ from unmurk.frames import Frame
 class Timeline:
     cuts: Tensor  # int64: the first frame of each shot but the first
     gains: Tensor  # (T, 3): what takes the flicker out of each channel
-    light: Tensor  # (T,): the lasting log light
+    light: Tensor  # (T,): the log light that is left
     looks: Tensor  # a row to a frame: flat `Look`s
     probes: Tensor  # int64: the frames at which noise was measured
     profiles: Tensor  # a flat `NoiseProfile` for each probe
@@ -31,11 +31,12 @@ class Timeline:
         for shot in survey.shots():
             light = survey.changes[shot.start : shot.stop].cumsum(0)
             lasting = lasting_light(light, rate)
-            gains.append((lasting - light).exp())
-            lights.append(lasting.mean(1))
+            shown = with_flashes(lasting, light)
+            gains.append((shown - light).exp())
+            lights.append(shown.mean(1))
             latest = torch.bucketize(torch.tensor(shot[::STATISTICS_EVERY]), survey.sampled, right=True) - 1
             stats = survey.statistics[latest] / light[survey.sampled[latest] - shot.start].mean(1, keepdim=True).exp()
-            looks.append(shot_looks(stats, STATISTICS_EVERY, lights[-1], rate, stops))
+            looks.append(shot_looks(stats, STATISTICS_EVERY, lasting.mean(1), rate, stops))
             first, stop = torch.bucketize(torch.tensor([shot.start, shot.stop]), survey.probes)
             # The median, since a probe may fall on a moment of wild motion.
             profiles.append(neighbourhoods(survey.profiles[first:stop], 2).nanmedian(-1).values)

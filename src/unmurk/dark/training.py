@@ -19,7 +19,6 @@ from unmurk.runtime import Runtime
 _CROP, _BATCH = 16, 12  # cells along a crop's side, and crops in a step
 _COPYING = 0.15  # with more of its noise in the next frame than this, a clip's targets are taken further away
 _GAP = 4
-_BL, _BW, _TW, _LR = (1, 3), 0.5, 3, 0.01
 _CHROMA_WEIGHT = 4  # a chroma value covers four pixels
 
 
@@ -49,16 +48,16 @@ def burst_pairs(burst: list[Observation], aligner: Aligner) -> list[Pairs]:
 
     def pairs() -> Iterator[Pairs]:
         for index, seen in enumerate(burst):
-            if index % 4 in _BL:
+            if index % 2:
                 past, future = distant(forwards, index, -1), distant(backwards, index, 1)
                 if past and future:
                     given = past.merged(future)
-                    yield _pair(given, seen.alone(), seen, _BW * given.evidence / (given.evidence + _TW))
+                    yield _pair(given, seen.alone(), seen, 0.5 * given.evidence / (given.evidence + 3))
                     continue
             ahead = index % 4 < 2 if gap <= index < len(burst) - gap else index < gap
             if target := distant(backwards, index, 1) if ahead else distant(forwards, index, -1):
                 given = (forwards if ahead else backwards)[index].state
-                yield _pair(given, target, seen, target.evidence / (target.evidence + _TW))
+                yield _pair(given, target, seen, target.evidence / (target.evidence + 3))
 
     return list(pairs())
 
@@ -88,7 +87,7 @@ def train(pairs: Pairs, spectrum: Tensor, effort: Effort, runtime: Runtime) -> B
 
     # The bank's entries are a tenth the size of the other weights, and start near their best.
     rates = [0.1 if weight is network.analysis or weight is network.synthesis else 1 for weight in network.parameters()]
-    minimise(loss, network.parameters(), steps=effort.steps, rate=_LR, shares=rates, runtime=runtime, stage="learning")
+    minimise(loss, network.parameters(), steps=effort.steps, rate=0.01, shares=rates, runtime=runtime, stage="learning")
     return network.requires_grad_(False)
 
 

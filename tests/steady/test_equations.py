@@ -98,8 +98,8 @@ def flat_pair(earlier, later):
 def test_eq_15_and_16_on_flat_frames():
     seen = torch.ones(1, 1, 4, 4)
     assert wave_losses(flat_pair(0.4, 0.7), flat_pair(0.5, 0.5), seen) == pytest.approx((0.3, 0, 0.2))
-    # Where V flickers, only the weak pull towards its mean of 0.4 holds the colour.
-    assert wave_losses(flat_pair(0.7, 0.7), flat_pair(0.2, 0.6), seen) == pytest.approx((0, 0, 0.03))
+    # Where V flickers, only the pull towards its mean of 0.4 holds the colour.
+    assert wave_losses(flat_pair(0.7, 0.7), flat_pair(0.2, 0.6), seen) == pytest.approx((0, 0, 0.15))
     assert wave_losses(flat_pair(0.4, 0.7), flat_pair(0.2, 0.6), 0 * seen) == pytest.approx((0, 0, 0.1))
     assert wave_losses(flat_pair(0.7, 0.7), flat_pair(0.2, 0.6), seen, masked=False) == pytest.approx((0, 0, 0.1))
 

@@ -9,7 +9,7 @@ from torch.nn import functional
 from unmurk.steady.wavelet import spatial_bands, temporal_bands
 
 BETA_0, BETA_1 = 0.001, 0.01
-_PULL = 0.1
+_PULL = 0.5
 
 
 class Losses(NamedTuple):
@@ -34,7 +34,7 @@ def wave_losses(fitted: Tensor, enhanced: Tensor, seen: Tensor, *, masked: bool 
 
         temporal = |M_F · H_t(F)|
         detail   = |H_xy(F) − H_xy(V)|
-        basic    = (1 − M_V) · |L_xy(F) − L_xy(V)| + 0.1 · M_V · |L_xy(F) − L_xy(L_t(V))|
+        basic    = (1 − M_V) · |L_xy(F) − L_xy(V)| + 0.5 · M_V · |L_xy(F) − L_xy(L_t(V))|
 
     The last term is not the paper's: strong flicker puts every flat pixel in M_V, and nothing would hold its colour.
     Nor is `seen`, (N, 1, H, W), which leaves out what the flow could not follow. Without the masks every change

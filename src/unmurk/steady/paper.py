@@ -19,7 +19,7 @@ from unmurk.steady.patches import Patches
 from unmurk.steady.plugins import FlowModel
 from unmurk.steady.rectification import rectify
 
-_PICTURE_FIELD, _FLOW_FIELD = FieldSize(growth=1.44), FieldSize(growth=1.38)
+PICTURE_FIELD, FLOW_FIELD = FieldSize(growth=1.44), FieldSize(growth=1.38)
 _TEMPORAL_WEIGHT = 5  # the authors' code has 5 to 50
 
 
@@ -28,9 +28,7 @@ class Recipe:
     """The published method. The switches are for its ablations."""
 
     steps: int
-    picture: FieldSize = _PICTURE_FIELD
-    flow: FieldSize = _FLOW_FIELD
-    rectified: bool = True
+    size: FieldSize = PICTURE_FIELD
     masked: bool = True
     annealed: bool = True
 
@@ -46,28 +44,27 @@ def steady_pictures(pairs: list[Pair], model: FlowModel | None, steps: int, runt
     if len(pairs) == 1:
         return enhanced
     sources = torch.stack([(source or frame).rgb(frame.size) for frame, source in pairs])
-    return represent(enhanced, sources, estimate_flow(sources, model), Recipe(steps), runtime)
+    flow = rectify(sources, estimate_flow(sources, model), FLOW_FIELD, max(1, steps // 5), runtime)
+    return represent(enhanced, sources, flow, Recipe(steps), runtime)
 
 
 def estimate_flow(sources: Tensor, model: FlowModel | None) -> Tensor:
     """(T - 1, 2, H, W) from each of the (T, 3, H, W) sources but the first to the one before it."""
     if model is None:  # the paper has RAFT, which needs weights
-        return torch.stack([dis_flow(now, before) for before, now in pairwise(map(texture, sources))])
+        return torch.stack([dis_flow(now, before, finest_level=0) for before, now in pairwise(map(texture, sources))])
     prepared = (model.prepare(Frame.from_rgb(source)) for source in sources)
     return torch.stack([model(now, before, (sources.shape[2], sources.shape[3])) for before, now in pairwise(prepared)])
 
 
 def represent(enhanced: Tensor, sources: Tensor, flow: Tensor, recipe: Recipe, runtime: Runtime) -> Tensor:
-    """The steady version of a shot of at least two (T, 3, H, W) R'G'B' frames, given `estimate_flow` of its sources.
+    """The steady version of a shot of at least two (T, 3, H, W) R'G'B' frames, given the flow of its sources.
 
     Adam's rate is halved after three quarters of the steps, and the encoding's levels open over the first fifth.
     """
     clip = len(enhanced), enhanced.shape[2], enhanced.shape[3]
-    if recipe.rectified:
-        flow = rectify(sources, flow, recipe.flow, max(1, recipe.steps // 5), runtime)
     seen = torch.stack([_seen(*link) for link in zip(sources[:-1], sources[1:], flow, strict=True)])
     generator = torch.Generator().manual_seed(runtime.seed)
-    encoding, network = recipe.picture.build(0, 3, generator, runtime.device)
+    encoding, network = recipe.size.build(0, 3, generator, runtime.device)
     mean = enhanced.mean((0, 2, 3))[:, None]
 
     def field(patches: Patches, opened: float) -> Tensor:
@@ -75,14 +72,16 @@ def represent(enhanced: Tensor, sources: Tensor, flow: Tensor, recipe: Recipe, r
 
     def loss(step: int) -> Tensor:
         frame = int(torch.randint(len(enhanced), (), generator=generator))
-        here = Patches.random(clip, frame, recipe.picture.batch, generator, runtime.device)
-        # The first frame has none before it, but its picture must be fitted too.
-        there = here.earlier(here.read(flow[frame - 1])) if frame else here
+        here = Patches.random(clip, frame, recipe.size.batch, generator, runtime.device)
+        link = max(0, frame - 1)
+        moved = here.read(flow[link])
+        # The first frame has none before it, and is compared with the second.
+        there = here.earlier(moved) if frame else Patches(clip, 1, here.places - moved)
         opened = 5 * (step + 1) / recipe.steps if recipe.annealed else 1
         losses = wave_losses(
             torch.stack([field(patches, opened) for patches in (there, here)]),
             torch.stack([patches.read(enhanced[patches.frame]) for patches in (there, here)]),
-            here.read(seen[frame - 1]),
+            here.read(seen[link]),
             masked=recipe.masked,
         )
         return _TEMPORAL_WEIGHT * losses.temporal + losses.detail + losses.basic
@@ -91,7 +90,7 @@ def represent(enhanced: Tensor, sources: Tensor, flow: Tensor, recipe: Recipe, r
         loss,
         [*encoding.parameters(), *network.parameters()],
         steps=recipe.steps,
-        rate=recipe.picture.rate,
+        rate=recipe.size.rate,
         schedule=lambda done: 1 if done < 0.75 else 0.5,
         runtime=runtime,
         stage="fitting the field",
@@ -99,7 +98,7 @@ def represent(enhanced: Tensor, sources: Tensor, flow: Tensor, recipe: Recipe, r
     result = torch.empty_like(enhanced)
     with torch.no_grad():
         for frame in range(len(enhanced)):
-            strips = Patches.strips(clip, frame, recipe.picture.batch, runtime.device)
+            strips = Patches.strips(clip, frame, recipe.size.batch, runtime.device)
             result[frame] = torch.cat([field(strip, 1)[0] for strip in strips], 1)
     return result
 

@@ -4,14 +4,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unmurk.filters import pad_edges, smooth
+from unmurk.filters import pad_edges
 from unmurk.fitting import minimise
 from unmurk.runtime import Runtime
 from unmurk.steady.field import FieldSize
 from unmurk.steady.patches import Patches
 from unmurk.steady.transmission import estimate_transmission
 
-_SMOOTHNESS = 0.5
+_SMOOTHNESS = 0.04
 
 
 def rectify(sources: Tensor, flow: Tensor, size: FieldSize, steps: int, runtime: Runtime) -> Tensor:
@@ -20,29 +20,31 @@ def rectify(sources: Tensor, flow: Tensor, size: FieldSize, steps: int, runtime:
         P = HPE(x + Δx, y + Δy, t − 1)      (Eq. 9)
         rectified = flow + MLP(P, σ)        (Eq. 11)
 
-    σ is the 3×3 neighbourhood in both frames' transmission maps. The paper names no loss. This one is the sources'
-    photometric error, on their detail with the haze's loss of contrast undone, and the flow's total variation except
-    across edges of the transmission, where the depth and so the motion jumps.
+    σ is the 3×3 neighbourhood in both frames' transmission maps. The estimated flow is added to it, because without
+    that the perceptron cannot cancel the estimate's noise. The paper names no loss. This one is the sources'
+    photometric error, and the flow's total variation except across edges of the transmission, where the depth and so
+    the motion jumps.
     """
     clip = len(sources), sources.shape[2], sources.shape[3]
     transmission = torch.stack([estimate_transmission(source)[0] for source in sources])
-    detail = torch.stack([_detail(*both) for both in zip(sources, transmission, strict=True)])
-    detail /= detail.abs().mean() + 1e-6
     generator = torch.Generator().manual_seed(runtime.seed)
-    encoding, network = size.build(18, 2, generator, runtime.device)
+    encoding, network = size.build(20, 2, generator, runtime.device)
 
     def rectified(here: Patches, opened: float) -> Tensor:
         estimate = here.read(flow[here.frame - 1])
         there = here.earlier(estimate)
         guidance = torch.cat([_around(patches.read(transmission[patches.frame])) for patches in (here, there)], 1)
-        features = torch.cat([encoding(there.points(), opened), guidance.transpose(0, 1).flatten(1)])
+        features = torch.cat(
+            [encoding(there.points(), opened), torch.cat([guidance, estimate], 1).transpose(0, 1).flatten(1)]
+        )
         return estimate + here.shaped(network(features))
 
     def loss(step: int) -> Tensor:
         frame = int(torch.randint(1, len(sources), (), generator=generator))
         here = Patches.random(clip, frame, size.batch, generator, runtime.device)
         moved, depth = rectified(here, (step + 1) / steps), here.read(transmission[frame])
-        error = (here.read(detail[frame]) - here.earlier(moved).read(detail[frame - 1])).abs().mean()
+        change = here.read(sources[frame]) - here.earlier(moved).read(sources[frame - 1])
+        error = (change - change.mean((2, 3), keepdim=True)).abs().mean()  # the mean is the light's doing
         for axis in 2, 3:
             same_depth = torch.exp(-20 * depth.diff(dim=axis).abs())
             error = error + _SMOOTHNESS * (same_depth * moved.diff(dim=axis).abs()).mean()
@@ -56,12 +58,6 @@ def rectify(sources: Tensor, flow: Tensor, size: FieldSize, steps: int, runtime:
             strips = Patches.strips(clip, frame, size.batch, runtime.device)
             result[frame - 1] = torch.cat([rectified(strip, 1)[0] for strip in strips], 1)
     return result
-
-
-def _detail(source: Tensor, transmission: Tensor) -> Tensor:
-    """By Eq. 10 the clear picture's detail is the source's over T. The veil, which does not move with it, drops out."""
-    grey = smooth(source.mean(0, keepdim=True))
-    return (grey - smooth(grey, 2, 3)) / smooth(transmission, 2, 3).sqrt()
 
 
 def _around(maps: Tensor) -> Tensor:

@@ -12,22 +12,21 @@ _LEAST = 0.1
 def estimate_transmission(picture: Tensor) -> tuple[Tensor, Tensor]:
     """T as (1, H, W) and A as (3, 1, 1), for (3, H, W) R'G'B'.
 
-    The paper names no estimator. This is the underwater dark channel (Drews et al. 2013), which leaves red out:
-    T = 1 − min over a patch of min(G / A_G, B / A_B), smoothed by a guided filter. A is the haziest 1 %'s mean colour.
+    The paper names no estimator. A is the mean of the 1 % of pixels where red is weakest against green and blue. T is
+    the generalised dark channel, max |F − A| / max(A, 1 − A) over the channels and a patch, under a guided filter.
+    The plain dark channel would take anything pale for water.
     """
     picture = picture.clamp(0, 1)
-    haze = _dark_channel(picture[1:])
+    haze = -_patch_max(picture[:1] - picture[1:].amin(0, keepdim=True))
     haziest = haze.flatten().topk(max(1, haze.numel() // 100)).indices
     background = picture.flatten(1)[:, haziest].mean(1)[:, None, None]
-    rough = 1 - _dark_channel(picture[1:] / background[1:].clamp_min(0.01))
-    grey = picture.mean(0, keepdim=True)
-    slope, offset = local_affine(rough, grey, torch.ones_like(grey))
-    return torch.addcmul(offset, slope, grey).clamp(_LEAST, 1), background
+    distance = ((picture - background).abs() / background.maximum(1 - background)).amax(0, keepdim=True)
+    slope, offset = local_affine(_patch_max(distance), distance, torch.ones_like(distance))
+    return torch.addcmul(offset, slope, distance).clamp(_LEAST, 1), background
 
 
-def _dark_channel(channels: Tensor) -> Tensor:
-    reach = max(2, min(channels.shape[1:]) // 48)
-    darkest = -channels.amin(0, keepdim=True)
+def _patch_max(plane: Tensor) -> Tensor:
+    reach = max(1, min(plane.shape[1:]) // 64)
     for size, padding in ((2 * reach + 1, 1), (reach, 0)), ((1, 2 * reach + 1), (0, reach)):
-        darkest = functional.max_pool2d(darkest, size, 1, padding)
-    return -darkest
+        plane = functional.max_pool2d(plane, size, 1, padding)
+    return plane

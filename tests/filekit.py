@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,15 +14,29 @@ TONE = "-f lavfi -i sine=f=440:r=48000:d=1"
 BT709 = "-colorspace bt709 -color_primaries bt709 -color_trc bt709 -color_range tv"
 H264 = f"-c:v libx264 -preset veryfast -crf 14 -g 8 -pix_fmt yuv420p {BT709}"
 HEVC10 = "-c:v libx265 -preset ultrafast -crf 14 -g 8 -pix_fmt yuv420p10le -x265-params log-level=none"
+_answers = {}
 
 
-def ffmpeg(arguments, output, feed=None):
-    if not shutil.which("ffmpeg"):
+def _run(command, feed=b"", writes=None):
+    """What it prints, or the file that it `writes`. Starting the tools is slow, so each question is asked once."""
+    if not shutil.which(command[0]):
         pytest.skip("needs the ffmpeg and ffprobe commands")
-    command = ["ffmpeg", "-v", "error", "-y", *shlex.split(arguments), f"file:{output}" if output != "-" else "-"]
-    done = subprocess.run(command, input=feed or b"", capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    return done.stdout if output == "-" else output
+    files = {word: Path(word.removeprefix("file:")) for word in command if word.startswith("file:")}
+    key = (feed, writes and writes.suffix, *(files[word].read_bytes() if word in files else word for word in command))
+    if key not in _answers:
+        done = subprocess.run([*command, *[f"file:{writes}"] * bool(writes)], input=feed, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        _answers[key] = writes.read_bytes() if writes else done.stdout
+    return _answers[key]
+
+
+def ffmpeg(arguments, output, feed=b""):
+    """The path `output`, or the bytes if that is "-"."""
+    command = ["ffmpeg", "-v", "error", "-y", *shlex.split(arguments)]
+    if output == "-":
+        return _run([*command, "-"], feed)
+    output.write_bytes(_run(command, feed, output))
+    return output
 
 
 def source(path):
@@ -30,7 +45,7 @@ def source(path):
 
 def probe(path, *more):
     command = ["ffprobe", "-v", "error", "-of", "json", "-show_format", "-show_streams", "-show_chapters", *more]
-    return json.loads(subprocess.run([*command, f"file:{path}"], capture_output=True, check=True).stdout)
+    return json.loads(_run([*command, f"file:{path}"]))
 
 
 def streams(path, kind):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from filekit import BT709, H264, HEVC10, PICTURE, TONE, decoded, ffmpeg, frame_times, shown
+from devicekit import pretending
+from filekit import BT709, H264, HEVC10, PICTURE, TONE, Gain, decoded, ffmpeg, frame_times, shown
 
 import unmurk
 from unmurk.jobs import methods
@@ -76,3 +77,20 @@ def test_the_demo_writes_both_comparisons(cli, monkeypatch):
     assert halves["dark"][1].mean() > 2 * halves["dark"][0].mean()
     before, after = (red / green for red, green, _ in halves["water"])
     assert after > 1.5 * before
+
+
+@pytest.mark.parametrize("output", ["out.mp4", "out"])
+def test_frames_are_written_from_another_device(dark, tmp_path, monkeypatch, output):
+    class Moved(Gain):
+        def __init__(self, clip, settings, runtime, guide):
+            self.clip, self.device = clip, runtime.device
+
+        def restore(self, fit, start, stop):
+            return (frame.to(self.device) for frame in self.clip.frames(start, stop))
+
+    given = ffmpeg(f"{PICTURE} -frames:v 1 {HEVC10} {BT709} -color_trc smpte2084", tmp_path / "in.mp4")
+    monkeypatch.setattr(methods, "create_method", Moved)
+    with pretending():
+        record = json.loads(dark(given, "-o", output, "--json", *["--frames", "png"] * (output == "out")).out)
+    assert record["device"] != "cpu"
+    assert abs(shown(output if "." in output else "out/000000.png") - shown(given)).mean() < 3

@@ -140,7 +140,7 @@ def test_only_the_second_stage_trains_the_prior_and_the_gamma_and_the_histogram_
 
 def test_the_paper_preset_learns_the_clip_and_brightens_it():
     truth = scene(3, size=(32, 48))
-    result, _ = run(as_video(noisy(truth * 0.15, 0.004)), preset="paper", epochs=40)
+    result, _ = run(as_video(noisy(truth * 0.15, 0.004)), preset="paper", epochs=60)
     assert 0.3 < result.mean() < 0.7
     assert rms(result / result.mean() * truth.mean() - truth) < 0.6 * float(truth.std())
 

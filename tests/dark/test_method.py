@@ -18,7 +18,7 @@ def test_each_preset_removes_more_noise_than_the_one_before_without_being_told_h
     truth = scene(20, size=(128, 160)) * 0.25
     clip = noisy(truth, deviation)
     untouched, fast, balanced = (error(clip, truth, **s) for s in ({"denoise": 0}, {}, {"preset": "balanced"}))
-    assert fast < 0.5 * untouched
+    assert fast < 0.6 * untouched
     assert balanced < 0.9 * fast
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from unmurk.dark.noise import CELLS, PAIRS, PIXELS
-from unmurk.dark.planes import CELL, Planes, spun, tile_size
+from unmurk.dark.planes import GRIDS, Planes, mean_of, tile_size
 from unmurk.dark.presets import Effort
 from unmurk.filters import halve, pad_edges, resize, smooth
 from unmurk.motion.flow import dis_flow
@@ -40,41 +40,43 @@ class Aligner:
         )
         return cls(tile, level, stride, effort)
 
-    def flow(self, picture: Planes, other: Planes, noise: Tensor | None = None) -> Tensor:
-        """The (2, rows, columns) flow with picture[p] ≈ other[p + flow], in luma pixels.
-
-        `noise` is the picture's (8, H / 4, W / 4) variances. Without it the flow follows the noise a little.
-        """
-        grid = (picture.size[0] // self.tile, picture.size[1] // self.tile)
-        guides = [resize(p.luma, (grid[0] * _GUIDE_TILE, grid[1] * _GUIDE_TILE)) for p in (picture, other)]
-        small = halve(torch.cat(guides))
-        lifted = small.clamp_min(0)
-        lifted /= lifted + lifted.mean() + 1e-3
-        flow = dis_flow(
-            lifted[0], lifted[1], finest_level=self.flow_level, stride=self.stride, refinements=20 // self.stride
-        )
-        if noise is None:
-            return resize(flow, grid) * (self.tile / 4)
-        # Large frames are shrunk to make the guide, so its noise is that of a coarser band.
-        variance = resize(noise[{8: PIXELS, 16: PAIRS}.get(self.tile, CELLS)][:1], grid)
-        flow = _camera_unless_refuted(flow, smooth(small), variance) * 2
-        for _ in range(self.effort.polishes):
-            flow = flow + _lucas_kanade(guides[0], shift_tiles(guides[1], flow, self.effort.taps), variance)
-        return flow * (self.tile / _GUIDE_TILE)
-
-    def moved(self, planes: Planes, flow: Tensor) -> Planes:
-        return Planes(shift_tiles(planes.luma, flow, self.effort.taps), shift_tiles(planes.chroma, flow / 2, 4))
+    def roughly_aligned(self, picture: Planes, other: Planes) -> Planes:
+        """`other` moved onto `picture` before the noise is known, so that the flow follows the noise a little."""
+        grid = self._grid(picture)
+        flow = resize(self._search(halve(self._guides(picture, other))), grid) * (2 * self.tile / _GUIDE_TILE)
+        return Planes(shift_tiles(other.luma, flow, self.effort.taps), shift_tiles(other.chroma, flow / 2, 4))
 
     def aligned(self, picture: Planes, other: Planes, noise: Tensor) -> tuple[Planes, Tensor]:
-        """`other` moved onto `picture`, and the flow."""
+        """`other` moved onto `picture`, and the (2, rows, columns) flow that did it, in luma pixels.
 
-        def again(top: int, left: int) -> Planes:
-            fixed, moving = (planes.framed(top, left, self.tile) for planes in (picture, other))
-            margins = (side // CELL for side in (left, self.tile - left, top, self.tile - top))
-            return self.moved(moving, self.flow(fixed, moving, pad_edges(noise, *margins)))
+        `noise` is the picture's (8, H / 4, W / 4) variances.
+        """
+        guides, scale, taps = self._guides(picture, other), self.tile / _GUIDE_TILE, self.effort.taps
+        small = halve(guides)
+        # Large frames are shrunk to make the guide, so its noise is that of a coarser band.
+        variance = resize(noise[{8: PIXELS, 16: PAIRS}.get(self.tile, CELLS)][:1], self._grid(picture))
+        flow = _camera_unless_refuted(self._search(small), smooth(small), variance) * 2
+        lumas = []
+        for grid in GRIDS[: self.effort.tile_grids]:
+            own, (fixed, moving) = grid.between(flow), grid.framed(guides, _GUIDE_TILE).split_with_sizes([1, 1])
+            for _ in range(self.effort.polishes):
+                own = own + _lucas_kanade(fixed, shift_tiles(moving, own, taps), grid.between(variance))
+            flow = flow if any(grid) else own
+            lumas.append(grid.unframed(shift_tiles(grid.framed(other.luma, self.tile), own * scale, taps), self.tile))
+        return Planes(mean_of(lumas), shift_tiles(other.chroma, flow * (scale / 2), 4)), flow * scale
 
-        flow = self.flow(picture, other, noise)
-        return spun(self.moved(other, flow), self.effort.tile_grids - 1, self.tile, again), flow
+    def _grid(self, picture: Planes) -> tuple[int, int]:
+        return picture.size[0] // self.tile, picture.size[1] // self.tile
+
+    def _guides(self, picture: Planes, other: Planes) -> Tensor:
+        rows, columns = self._grid(picture)
+        return torch.cat([resize(p.luma, (rows * _GUIDE_TILE, columns * _GUIDE_TILE)) for p in (picture, other)])
+
+    def _search(self, pair: Tensor) -> Tensor:
+        lifted = pair.clamp_min(0)
+        lifted /= lifted + lifted.mean() + 1e-3
+        refinements = 20 // self.stride
+        return dis_flow(lifted[0], lifted[1], stride=self.stride, finest_level=self.flow_level, refinements=refinements)
 
 
 def _camera_unless_refuted(flow: Tensor, pair: Tensor, variance: Tensor) -> Tensor:

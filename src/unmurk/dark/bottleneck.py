@@ -64,7 +64,7 @@ class Layers(NamedTuple):
         """The noise in (N, 24, h, w) `detail`, given its (N, 3, h, w) context; `REACH` cells smaller on each side.
 
         For a coefficient c with noise σ, u = 1 / (1 + (c / 2.5 σ)²) is near 1 for noise and near 0 for signal. The
-        closed form removes the share S(5 u − 3). The fitted one removes 1.25 · S(5 u − 2.5 + what the embedding
+        closed form removes the share S(7 u − 3.5). The fitted one removes 1.25 · S(5 u − 2.5 + what the embedding
         adds) − 0.25, so that it can undo a blur too.
         """
         detail = detail.to(self.analysis.dtype)
@@ -74,7 +74,7 @@ class Layers(NamedTuple):
         if (embedding := self.embedding) is None:
             share = torch.addcmul(self.offset[:, None, None], doubt[inner], self.steepness).sigmoid_()
             # What the sigmoid would take from even the largest coefficient is given back.
-            return conv2d(share.mul_(coefficients[inner]), self.synthesis).sub_(detail[core], alpha=0.047)
+            return conv2d(share.mul_(coefficients[inner]), self.synthesis).sub_(detail[core], alpha=0.029)
         hidden = conv2d(doubt, embedding.encode, embedding.hidden_bias)
         hidden = hidden.add_(conv2d(context.to(detail.dtype), embedding.inform)).relu_()
         hidden = conv2d(hidden, embedding.surround, embedding.surround_bias).relu_() + hidden[inner]
@@ -106,14 +106,14 @@ class Bottleneck(nn.Module):
             return [weight.to(dtype, memory_format=layout) for weight, layout in zip(weights, layouts, strict=True)]
 
         knees = _KNEE * self.log_spectrum.exp()[:, None, None]
-        embedding, offset, most = None, torch.full_like(self.log_spectrum, -3), 1.0
+        embedding, offset, slope, most = None, torch.full_like(self.log_spectrum, -3.5), 7, 1.0
         if self.width:
             # The embedding sees 4 u − 3, which is centred.
             encode = 4 * self.encode.weight
             bias = self.hidden_bias - 0.75 * encode.sum((1, 2, 3))
             weights = encode, self.inform.weight, bias, self.surround.weight, self.surround_bias, self.decode.weight
-            embedding, offset, most = Embedding(*ready(*weights)), self.offset, 1.25
+            embedding, offset, slope, most = Embedding(*ready(*weights)), self.offset, 5, 1.25
         analysis, synthesis, steepness, offset = ready(
-            self.analysis / knees[:, None], self.synthesis * (most * knees), 5 * self.steepness, offset
+            self.analysis / knees[:, None], self.synthesis * (most * knees), slope * self.steepness, offset
         )
         return Layers(analysis, synthesis, steepness, offset, embedding)

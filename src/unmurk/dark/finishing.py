@@ -12,7 +12,7 @@ from unmurk.dark.bottleneck import REACH, Layers
 from unmurk.dark.cells import pack, subtract_packed
 from unmurk.dark.fusion import Estimate, Observation
 from unmurk.dark.noise import PATCHES, deviations
-from unmurk.dark.planes import CELL, Planes, half_chroma, spun
+from unmurk.dark.planes import CELL, GRIDS, Grid, Planes, half_chroma, mean_of
 from unmurk.filters import pad_edges, resize, smooth
 from unmurk.frames import Frame
 
@@ -61,14 +61,14 @@ def finished(denoiser: Denoiser, fused: Estimate, seen: Observation, amount: flo
     """The clean frame. An `amount` below 1 keeps some of the noise, and one above 1 assumes that much more of it."""
     caution = max(1, amount)
 
-    def again(top: int, left: int) -> Planes:
-        evidence, noise = (pad_edges(cells, 0, 1, 0, 1) for cells in (fused.evidence, seen.noise))
-        framed = Estimate(fused.planes.framed(top, left, CELL), evidence)
-        return _remove_noise(denoiser, framed.planes, Problem.of(framed, replace(seen, noise=noise), caution))
+    def on(grid: Grid) -> Planes:
+        luma, chroma = fused.planes
+        framed = Estimate(Planes(grid.framed(luma, CELL), grid.framed(chroma, CELL // 2)), grid.between(fused.evidence))
+        problem = Problem.of(framed, replace(seen, noise=grid.between(seen.noise)), caution)
+        luma, chroma = _remove_noise(denoiser, framed.planes, problem)
+        return Planes(grid.unframed(luma, CELL), grid.unframed(chroma, CELL // 2))
 
-    clean = spun(
-        _remove_noise(denoiser, fused.planes, Problem.of(fused, seen, caution)), denoiser.grids - 1, CELL, again
-    )
+    clean = Planes(*map(mean_of, zip(*map(on, GRIDS[: denoiser.grids]), strict=True)))
     clean = without_blotches(clean, seen.noise[PATCHES] * _noise_left(fused, seen), caution)
     _keep_bars(clean, seen.planes.luma)
     if amount < 1:

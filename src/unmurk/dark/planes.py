@@ -1,6 +1,6 @@
 """The form in which frames are denoised: float Y'CbCr with half-size chroma, padded to whole tiles."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
@@ -36,16 +36,6 @@ class Planes(NamedTuple):
     def minus(self, other: "Planes") -> "Planes":
         return Planes(self.luma - other.luma, self.chroma - other.chroma)
 
-    def framed(self, top: int, left: int, margin: int) -> "Planes":
-        """`margin` pixels higher and wider, with the picture at (`top`, `left`). All three are even."""
-        sides = (left, margin - left, top, margin - top)
-        return Planes(pad_edges(self.luma, *sides), pad_edges(self.chroma, *(side // 2 for side in sides)))
-
-    def unframed(self, top: int, left: int, margin: int) -> "Planes":
-        height, width = (side - margin for side in self.size)
-        luma = self.luma[:, top : top + height, left : left + width]
-        return Planes(luma, self.chroma[:, top // 2 : (top + height) // 2, left // 2 : (left + width) // 2])
-
     def cell_means(self) -> Tensor:
         """(3, H / 4, W / 4)"""
         return torch.cat([halve(halve(self.luma)), halve(self.chroma)])
@@ -58,16 +48,36 @@ class Planes(NamedTuple):
         return Planes(luma.view(1, height, width), torch.lerp(self.chroma, other.chroma, half))
 
 
-def spun(first: Planes, others: int, side: int, again: Callable[[int, int], Planes]) -> Planes:
-    """The mean of a result and up to three `others`, each made on a grid moved by half its `side`.
+class Grid(NamedTuple):
+    """A placing of tiles or cells. What depends on where their edges lie averages out over several."""
 
-    `again(top, left)` works on pictures that are `framed` so. What depends on where the grid lies averages out.
-    """
-    for count, (down, across) in enumerate([(1, 1), (0, 1), (1, 0)][:others], 2):
-        top, left = down * side // 2, across * side // 2
-        other = again(top, left).unframed(top, left, side)
-        first = Planes(*(torch.lerp(mean, plane, 1 / count) for mean, plane in zip(first, other, strict=True)))
-    return first
+    down: int  # 1 if it is moved by half a side, else 0
+    across: int
+
+    def framed(self, plane: Tensor, side: int) -> Tensor:
+        """A plane with a margin that puts this grid's edges at multiples of `side`."""
+        top, left = self.down * side // 2, self.across * side // 2
+        return pad_edges(plane, left, left, top, top) if top or left else plane
+
+    def unframed(self, plane: Tensor, side: int) -> Tensor:
+        top, left = self.down * side // 2, self.across * side // 2
+        return plane[:, top : plane.shape[1] - top, left : plane.shape[2] - left]
+
+    def between(self, values: Tensor) -> Tensor:
+        """From a value for each tile of the first grid to one for each of this grid's."""
+        values = self.framed(values, 2)
+        values = (values[:, 1:] + values[:, :-1]) / 2 if self.down else values
+        return (values[:, :, 1:] + values[:, :, :-1]) / 2 if self.across else values
+
+
+GRIDS = [Grid(0, 0), Grid(1, 1), Grid(0, 1), Grid(1, 0)]
+
+
+def mean_of(planes: Iterable[Tensor]) -> Tensor:
+    total, *others = planes
+    for count, plane in enumerate(others, 2):
+        total = torch.lerp(total, plane, 1 / count)
+    return total
 
 
 def half_chroma(frame: Frame, size: tuple[int, int]) -> Tensor:

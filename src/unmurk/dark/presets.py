@@ -8,7 +8,7 @@ class Effort:
     two_way: bool = True  # whether frames are fused backwards in time as well as forwards
     patches: int = 3600  # the most that DIS searches for
     polishes: int = 1  # Lucas-Kanade steps after it
-    tile_grids: int = 1  # 1 to 4 placings of the tiles, whose results are averaged
+    tile_grids: int = 2  # 1 to 4 placings of the tiles, whose results are averaged
     cell_grids: int = 1  # the same for the network's cells
     taps: int = 6  # of the luma's interpolation
     width: int = 32  # hidden channels of the network; with 0 its closed form stands alone
@@ -17,7 +17,7 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(two_way=False, patches=600, polishes=0, taps=4, width=0),
+    "fast": Effort(two_way=False, patches=600, polishes=0, tile_grids=1, taps=4, width=0),
     "balanced": Effort(),
     "best": Effort(patches=10_000, polishes=2, tile_grids=4, cell_grids=4, taps=8, crops=16, steps=1200),
 }

@@ -119,7 +119,7 @@ def _probe(recent: list[tuple[Frame, Tensor]], aligner: Aligner, runtime: Runtim
 
     def aligned(other: Frame, its_light: Tensor) -> Planes:
         planes = relit(Planes.of(other.to(runtime.device), aligner.tile), (light - its_light).exp(), other.coding)
-        return aligner.moved(planes, aligner.flow(picture, planes))
+        return aligner.roughly_aligned(picture, planes)
 
     if len(recent) == 1:
         return noise.measure_still(picture).flat().cpu(), torch.full((COEFFICIENTS,), WHITE_SPECTRUM)

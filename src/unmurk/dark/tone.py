@@ -10,6 +10,7 @@ from unmurk.filters import resize
 from unmurk.frames import Coding, mix_channels
 
 _SHADOW = 0.07  # the luma below which a camera's tint outweighs the scene's colour
+_FAINT = 0.016  # the most by which a tint sets the channels apart
 _PALEST = 0.7  # the saturation of the most compressed highlights
 _LEVELS = 8192
 _STRIP = 130_000  # pixels at a time, which keeps them in a core's cache
@@ -104,6 +105,8 @@ def _true_colour(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> Te
     fourth = torch.addcmul(chroma[0].square(), chroma[1], chroma[1]).square_().add_(1e-20)
     rgb = mix_channels(coding.to_rgb(), torch.cat([luma, chroma * fourth.div_(fourth + look.grey**4)]))
     shadow = (luma[0] / _SHADOW).square_().square_().add_(1).reciprocal_()
+    # Strong colour is the scene's own.
+    shadow *= (brightest_channel(rgb)[0] - rgb.amin(0)).mul_(-1 / _FAINT).add_(2).clamp_(0, 1)
     red, green, blue = rgb
     # Neither goes further than grey, and red, blue and yellow things are left alone.
     rgb[::2] -= torch.minimum(red, blue).sub_(green).relu_().clamp_(max=look.purple).mul_(shadow)

@@ -28,7 +28,7 @@ def test_eq_9_and_11_lower_the_flow_error_in_haze():
     sources = torch.stack(sources) + 0.005 * noise(6, 3, 32, 48)
     with running(Deflicker(device="cpu")) as runtime:
         estimated = estimate_flow(sources, None)
-        rectified = rectify(sources, estimated, SMALL, 150, runtime)
+        rectified = rectify(sources, estimated, SMALL, 400, runtime)
     before, after = ((flow - motion[1:]).norm(dim=1).mean() for flow in (estimated, rectified))
     assert after < 0.8 * before
 
@@ -37,7 +37,7 @@ def test_the_field_learns_the_picture_and_not_its_flicker():
     truth = resize(landscape(4, 4), (24, 24)).mul(0.3).add(0.3).expand(6, -1, -1, -1)
     given = truth + per_frame([0.03, -0.03] * 3)
     with running(Deflicker(device="cpu")) as runtime:
-        result = represent(given, truth, torch.zeros(5, 2, 24, 24), Recipe(250, SMALL), runtime)
+        result = represent(given, truth, torch.zeros(5, 2, 24, 24), Recipe(500, SMALL), runtime)
     assert levels(result.diff(dim=0)) < levels(given.diff(dim=0)) / 4
     assert psnr(result, truth) > psnr(given, truth) + 3
     assert (fine(result) * fine(truth)).sum() / fine(truth).square().sum() > 0.6

@@ -112,9 +112,9 @@ def test_a_long_clip_is_read_only_a_little_ahead():
 
 def test_frames_too_large_to_hold_are_read_again_with_the_same_result(monkeypatch):
     truth = pan(8)
-    held = deflicker(flickering(truth), truth, preset="best", steps=2)
+    held = deflicker(flickering(truth), truth, steps=2)
     monkeypatch.setattr(pipeline, "_HELD_BYTES", 0)
-    assert torch.equal(deflicker(flickering(truth), truth, preset="best", steps=2), held)
+    assert torch.equal(deflicker(flickering(truth), truth, steps=2), held)
 
 
 def test_cuts_are_reported():

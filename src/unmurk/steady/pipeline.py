@@ -26,8 +26,8 @@ from unmurk.steady.windows import Solved, Windows
 Reader = Callable[[int, int], Iterator[Pair]]
 
 _HOP = 80
-_HELD_HOPS = 2.5  # a window, and the frames of the one before that wait to be written
-_HELD_BYTES = 0.7e9
+_HELD_HOPS = 2  # a window, and the frames of the one before that wait to be written
+_HELD_BYTES = 0.55e9
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Pipeline:
 
         results = Windows(len(self._clip), hop, work.history).solve(measured, partial(self._solve, work), start, stop)
         # The paper's fit stays on this thread, where it can be interrupted.
-        with closing(results if self._plan.whole_picture else ahead(results, hop)) as waiting:
+        with closing(results if self._plan.whole_picture else ahead(results, hop // 2)) as waiting:
             yield from self._runtime.map(lambda item: self._render(work, *item), ready(waiting))
 
     def _holding(self, work: Work, keeps_source: bool) -> tuple[bool, int]:
@@ -106,11 +106,10 @@ class Pipeline:
         planes = frame.stored_luma, frame.stored_chroma
         size, hop = sum(plane.nbytes for plane in planes), _HOP
         if work.sources != "input":
-            copies = 2 if work.sources == "guide" and keeps_source else 1
-            return not work.denoised and _HELD_HOPS * hop * copies * size <= _HELD_BYTES, hop
+            return not (work.denoised or keeps_source) and _HELD_HOPS * hop * size <= _HELD_BYTES, hop
         samples = sum(plane.numel() for plane in planes)
         size = samples * torch.half.itemsize + (samples * torch.float.itemsize if work.denoised else size)
-        while hop > _HOP / 8 and _HELD_HOPS * hop * size > _HELD_BYTES + 250 * self._pixels:
+        while hop > _HOP / 8 and _HELD_HOPS * hop * size > _HELD_BYTES + 200 * self._pixels:
             hop //= 2
         return True, hop
 

@@ -10,7 +10,7 @@ from unmurk.steady.shot import Shot
 
 _MEMORY = 0.92  # short, because small errors add up along the way
 _INVISIBLE = 0.1 / 255
-_WIDESPREAD, _UNDONE = 11, 15  # from the median size of each kind of unsteadiness to one that it hardly ever reaches
+_WIDESPREAD, _UNDONE = 10, 15  # from the median size of each kind of unsteadiness to one that it hardly ever reaches
 _ALWAYS_REAL = 0.07
 
 

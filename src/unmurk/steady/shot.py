@@ -92,18 +92,17 @@ class Shot:
         the links on the way to s. Pixels are never averaged themselves, so the picture is not blurred.
         """
         links = torch.cat([change, trust * memory], 1)
-        reverse = sample(links, self.forth)
-        reverse[:, -1:] *= inside(self.forth)
-        # Both directions at once: the second runs through the shot backwards.
-        grids = torch.stack([self.back, self.forth.flip(0)], 1)
-        links[:, :-1].neg_()
-        links = torch.stack([links, reverse.flip(0)], 1)
-        sums = links.new_zeros(len(self), *links.shape[1:])
-        for index, (link, grid) in enumerate(zip(links, grids, strict=True)):
-            carried = sample(sums[index], grid)
-            carried[:, :-1].addcmul_(carried[:, -1:].add_(1), link[:, :-1])
-            torch.mul(carried, link[:, -1:], out=sums[index + 1])
-        total = sums[:, 0] + sums[:, 1].flip(0)
+        total = links.new_zeros(len(self), *links.shape[1:])
+        for forwards in True, False:
+            carried = torch.zeros_like(total[:1])
+            for index in range(len(links)) if forwards else reversed(range(len(links))):
+                link, grid = links[index, None], (self.back if forwards else self.forth)[index, None]
+                if not forwards:
+                    link = sample(link, grid)
+                    link[:, -1:] *= inside(grid)
+                carried = sample(carried, grid)
+                carried[:, :-1].addcmul_(carried[:, -1:].add_(1), link[:, :-1], value=-1 if forwards else 1)
+                total[index + forwards] += carried.mul_(link[:, -1:])[0]
         return total[:, :-1], total[:, -1:]
 
 

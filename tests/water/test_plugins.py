@@ -1,12 +1,26 @@
 """Users' enhancers and flow models, and the denoiser."""
 
 import itertools
+import sys
 
 import numpy as np
 import pytest
 import torch
 from onnx import TensorProto, helper, save
-from steadykit import deflicker, fine, flickering, levels, noise, pan, psnr, submerged, water
+from steadykit import (
+    clip_of,
+    deflicker,
+    fine,
+    flickering,
+    levels,
+    noise,
+    pan,
+    pictures_of,
+    psnr,
+    restored,
+    submerged,
+    water,
+)
 
 from unmurk import UnmurkError, Water
 from unmurk.runtime import running
@@ -36,6 +50,13 @@ def test_every_kind_of_enhancer_gives_its_own_look(enhancer, tmp_path):
     given = square_root(tmp_path, [1, 3, "H", "W"]) if enhancer == "onnx" else enhancer
     assert psnr(water(CLIP, enhancer=given, preset="fast"), CLIP.sqrt()) > 45
     assert getattr(enhancer, "training", True)
+
+
+def test_a_module_in_the_current_folder_is_found(tmp_path, monkeypatch):
+    (tmp_path / "my_enhancer.py").write_text("def enhance(picture):\n    return picture / 2\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    assert psnr(water(CLIP, enhancer="my_enhancer:enhance", preset="fast"), CLIP / 2) > 45
 
 
 def test_a_model_of_a_fixed_small_size_does_not_blur_the_frames(tmp_path):
@@ -116,6 +137,13 @@ def test_denoise_lowers_the_noise_and_keeps_the_colours(enhancer):
     truth, plain, denoised = water(clean, **settings), water(noisy, **settings), water(noisy, denoise=True, **settings)
     assert psnr(denoised, truth) > psnr(plain, truth) + 3
     assert (denoised - truth).mean((0, 2, 3)).abs().max() < 0.01
+
+
+def test_denoising_gives_the_same_pictures_in_any_span():
+    clip = clip_of(submerged(pan(8)) + 0.02 * noise(8, 3, 48, 80))
+    settings = Water(preset="fast", denoise=True, device="cpu")
+    whole, parts = (pictures_of(restored(clip, settings, spans=spans)) for spans in (None, [(0, 3), (3, 8)]))
+    assert torch.equal(whole, parts)
 
 
 def test_paper_refuses_at_once_what_cannot_fit():

@@ -33,9 +33,9 @@ class Recipe:
     annealed: bool = True
 
 
-def memory_needed(pixels: int) -> float:
-    """Bytes, for this many pixels in a window's frames: the fields and their fit, then the clips, flows and masks."""
-    return 2.5e9 + 80 * pixels
+def memory_needed(frames: int, pixels: int) -> float:
+    """Bytes for frames of `pixels` each: the tables, one step's batch, and the clips with their flows and masks."""
+    return 0.6e9 + 25e3 * min(pixels, PICTURE_FIELD.batch) + 100 * frames * pixels
 
 
 def steady_pictures(pairs: list[Pair], model: FlowModel | None, steps: int, runtime: Runtime) -> Tensor:

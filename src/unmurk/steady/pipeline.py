@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Literal
@@ -55,7 +55,7 @@ class Pipeline:
     def check_memory(self) -> None:
         if self._plan.whole_picture and self._strength:
             frames = min(len(self._clip), 2 * _HOP)  # a window, and the end of the one before
-            self._runtime.require(paper.memory_needed(frames * self._pixels), "the paper preset")
+            self._runtime.require(paper.memory_needed(frames, self._pixels), "the paper preset")
 
     def run(self, work: Work, start: int, stop: int) -> Iterator[Frame]:
         """Frames `start` to `stop` - 1, which are the same whatever else is asked for."""
@@ -80,6 +80,8 @@ class Pipeline:
         def measured(begin: int, end: int) -> Iterator[tuple[Pair | None, Moment]]:
             pairs = (applied_to if holds else work.read)(begin, end)
             for (frame, source), moment in measure(pairs, size, self._plan.rough, self._flow_model, self._runtime):
+                if holds:  # a decoder's luma is a view, which would keep its whole padded picture alive
+                    frame = replace(frame, stored_luma=frame.stored_luma.clone())
                 yield (frame, source if keeps_source else None) if holds else None, moment
 
         def ready(waiting: Iterator[tuple[int, Pair | None, Moment, Solved]]) -> Iterator[tuple[Pair, Moment, Solved]]:

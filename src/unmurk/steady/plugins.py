@@ -2,6 +2,7 @@
 
 import copy
 import pkgutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,8 @@ class Model:
             raise UnmurkError(f"{name} may hold a pickle, which can run any code: export the {self.role} to ONNX")
         if ":" not in name:
             raise UnmurkError(f"the {self.role} must be package.module:name or an .onnx file, not {name!r}")
+        if "" not in sys.path:
+            sys.path.append("")  # the current folder, which a command's path lacks; last, so that it hides nothing
         try:
             return pkgutil.resolve_name(name)
         except Exception as error:

@@ -19,9 +19,9 @@ class Plan:
 PLANS: dict[Preset, Plan] = {
     "fast": Plan(54 * 96, 0, 24, rough=True),
     "balanced": Plan(72 * 128, 24, 16),
-    "best": Plan(90 * 160, 100, 4, calms_shimmer=True),
+    "best": Plan(72 * 128, 100, 4, calms_shimmer=True),
     # Each join of segments repeats a window's fit, so these are long although they are slow.
-    "paper": Plan(90 * 160, 20_000, 8, whole_picture=True),
+    "paper": Plan(72 * 128, 20_000, 8, whole_picture=True),
 }
 
 

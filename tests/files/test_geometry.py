@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from filekit import H264, PICTURE, Gain, decoded, ffmpeg, frame_times, shown, source, video
 
+from unmurk.media.encoding import Encoding
+
 
 def turned(path, degrees, mirror=False):
     """The same stream with a display matrix."""
@@ -63,6 +65,19 @@ def test_the_shortest_clips_and_last_segments(dark, tmp_path, count):
     dark(ffmpeg(f"{PICTURE} -frames:v {count} {H264}", tmp_path / "in.mp4"), "-o", "out.mp4")
     assert frame_times("out.mp4") == pytest.approx([n / 25 for n in range(count)])
     assert float(video("out.mp4")["duration"]) == pytest.approx(count / 25)
+
+
+def test_an_encoders_undefined_times_of_decoding_do_no_harm(dark, clip, monkeypatch):
+    encode = Encoding.encode
+
+    def careless(*arguments):
+        for packet in encode(*arguments):
+            packet.dts = 2**40
+            yield packet
+
+    monkeypatch.setattr(Encoding, "encode", careless)
+    dark(clip, "-o", "out.mp4", "--codec", "hevc", "--end", 0.44)
+    assert frame_times("out.mp4") == frame_times(clip)[:11]
 
 
 @pytest.mark.parametrize("first", ["top", "bottom"])

@@ -77,8 +77,9 @@ class VideoWriter:
     def write_segment(self, frames: Iterable[tuple[int, Frame]], folder: Path, name: str) -> None:
         with appearing(folder / f"{name}.mkv") as draft, open_output(draft, "matroska") as segment:
             turned = ((number, self.turn.turn(frame) if self.turn else frame) for number, frame in frames)
-            for packet in self.encoding.encode(turned, segment):
-                packet.time_base = _SEGMENT_UNIT
+            for count, packet in enumerate(self.encoding.encode(turned, segment)):
+                # Not the encoder's own time of decoding: for one or two frames, x265 leaves it undefined.
+                packet.dts, packet.time_base = count - _REORDERING, _SEGMENT_UNIT
                 segment.mux(packet)
 
     def segment_files(self, folder: Path, name: str, numbers: range) -> list[Path]:

@@ -1,6 +1,6 @@
 """Ablate WaterWave's flow rectification, mask and annealing, on a hazy clip whose motion and truth are known.
 
-    python benchmarks/waterwave_ablation.py clip.mp4 --steps 4000 --levels 6
+    python benchmarks/waterwave_ablation.py clip.mp4 --steps 2000 --levels 6
 
 The clip's first frame becomes a far background that drifts one way, and a near disc that crosses it the other. The
 source sees them through haze and noise; the enhanced clip is the clear one with local flicker.
@@ -48,7 +48,6 @@ def main() -> None:
     parser.add_argument("clip", type=Path)
     parser.add_argument("--steps", type=int, default=20_000)
     parser.add_argument("--levels", type=int, default=16, help="6 already outresolve this small clip")
-    parser.add_argument("--rows", nargs="+", type=int, default=range(4), help="which of the four fits to run")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
 
@@ -79,7 +78,7 @@ def main() -> None:
             ("without the mask", replace(whole, masked=False), rectified),
             ("without annealing", replace(whole, annealed=False), rectified),
         ]
-        for name, recipe, flow in (fits[index] for index in options.rows):
+        for name, recipe, flow in fits:
             began = time.perf_counter()
             row(name, represent(given, guide, flow, recipe, runtime), flow, time.perf_counter() - began)
     for preset in "fast", "balanced":

@@ -17,10 +17,11 @@ _WELL_LIT = (0.32, 0.44)  # between these, the brightening fades out
 _PATIENCE = 6  # seconds either side that the exposure looks at
 _SEEN_CHANGE = 0.35  # the share of a change in log light that reaches the result
 _MOST_GAIN = 14.0
+_NATURAL_BLACK = 0.045  # the darkest part of a result may be this bright before it looks milky
 _MOST_BLACK = 0.04
 _MOST_TINT = 3.5 / 224
 _MOST_BALANCE = 0.04  # of a channel's gamma: enough for a camera's error, too little to drain a sunset
-_SATURATION = 0.25  # added at high gain: quantising, clipped noise and denoising all take some colour
+_SATURATION = 0.16  # added at high gain: quantising, clipped noise and denoising all take some colour
 _GAMMAS = torch.linspace(0.6, 1, 5)
 _BALANCES = torch.linspace(-0.2, 0.2, 9)
 
@@ -28,7 +29,7 @@ _BALANCES = torch.linspace(-0.2, 0.2, 9)
 def statistics(rgb: Tensor, coding: Coding) -> Tensor:
     """What the look is chosen from, for a small (3, h, w) picture. All of it is proportional to the light.
 
-    Quantiles of R, G, B and I; the least and the most of I; R'G'B' of the shadows and of the brighter half; and the
+    Quantiles of R, G, B and I; the least and the most of I; Y'CbCr of the shadows and of the brighter half; and the
     size of the strongest chroma.
     """
     pixels = torch.cat([rgb, brightest_channel(rgb)]).flatten(1).clamp(0, 1)
@@ -38,7 +39,7 @@ def statistics(rgb: Tensor, coding: Coding) -> Tensor:
     ordered, count = pixels.sort(1).values, pixels.shape[1]
     quantiles = ordered[:, ((torch.arange(_QUANTILES) + 0.5) / _QUANTILES * count).long()]
     planes = coding.from_rgb() @ pixels[:3]
-    by_luma = pixels[:3, planes[0].argsort()]
+    by_luma = planes[:, planes[0].argsort()]
     ends = ordered[3, [count // 500, -1 - count // 500]]
     tones = by_luma[:, : count // 16 + 1].mean(1), by_luma[:, count // 2 :].mean(1)
     return torch.cat([quantiles.flatten(), ends, *tones, planes[1:].norm(dim=0).quantile(0.95)[None]])
@@ -67,20 +68,23 @@ def choose_looks(stats: Tensor, dim: Tensor, stops: float) -> Look:
     channels, light, least, most, shadows, rest, colour = stats.clamp(max=1).split_with_sizes(_PARTS, 1)
     key = light.square().mean(1, keepdim=True).sqrt() + 1e-6
     need = ((_WELL_LIT[1] - key) / (_WELL_LIT[1] - _WELL_LIT[0])).clamp(0, 1)
-    black = need * torch.minimum(0.9 * least, 0.5 * light[:, _QUANTILES // 2, None]).clamp(max=_MOST_BLACK)
     lamps = ((_TARGET / key * most - 1.05) / 0.8).clamp(0, 1)
     # A scene with lamps in it is a night scene, and looks wrong at the level of day.
     target = torch.maximum(torch.lerp(key, _TARGET * dim * (1 - 0.06 * lamps), need), key)
-    curve = _most_entropy(light, black, 4 / (1 + 3 * lamps), 1 + (_GAMMAS - 1) * need, target)
+    knee, one = 4 / (1 + 3 * lamps), torch.ones_like(key)
+    milky = least - _NATURAL_BLACK / _exposed(Curve(0 * one, one, knee, one), light, target).gain
+    black = need * torch.minimum(milky, 0.6 * light[:, _QUANTILES // 2, None]).clamp(0, _MOST_BLACK)
+    curve = _most_entropy(light, black, knee, 1 + (_GAMMAS - 1) * need, target)
 
-    # What colour the shadows have beyond the scene's own, scaled down to them, comes from the camera.
-    red, green, blue = (shadows - rest * shadows.sum(1, keepdim=True) / (rest.sum(1, keepdim=True) + 1e-4)).split(1, 1)
+    # What colour the shadows have beyond the scene's own, scaled down to them, is the pedestal's, if there is one.
+    tint = shadows[:, 1:] - rest[:, 1:] * (shadows[:, :1] - black) / (rest[:, :1] - black + 1e-4)
+    tint = tint * ((black / 2).clamp(max=_MOST_TINT) / (tint.norm(dim=1, keepdim=True) + 1e-9)).clamp(max=1)
     return Look(
         curve._replace(gain=curve.gain * 2 ** (stops / DISPLAY_GAMMA)),
         balance=need * _balance(_each(curve)(channels.reshape(-1, 3, _QUANTILES))),
+        tint=tint,
         # White balance amplifies red's and blue's noise, and clipping that at black leaves a purple pedestal.
         purple=black.clamp(max=_MOST_TINT),
-        green=need * (1.5 * (green - torch.maximum(red, blue))).clamp(0, _MOST_TINT),
         # With hardly any colour in the whole picture, what there is comes from the codec.
         grey=need * (2 - colour * 224 / 0.3).clamp(0, 1) * _MOST_TINT,
         saturation=1 + _SATURATION * (curve.gain.log() / 1.5).clamp(max=1),

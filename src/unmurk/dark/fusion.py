@@ -13,7 +13,7 @@ from unmurk.dark.planes import CELL, Planes
 from unmurk.filters import halve, resize, smooth
 from unmurk.motion.warp import flow_grid, sample
 
-_COPIED = 1.5  # noise that a codec copies is renewed all at once, which is no change of scene
+_COPIED = 3  # noise that a codec copies is renewed all at once, which is no change of scene
 _AGEING = 0.003  # variance that each warp adds; the mean settles at 1 / √0.003 = 18 frames
 _UNEVEN = 0.14  # pixels
 _MOST_SLIP = 0.5
@@ -26,8 +26,8 @@ _TESTS = torch.tensor(
         [0, 0, 0.6, 0.2, 0.2, 0, 0, 0],
     ]
 )
-_THRESHOLDS = torch.tensor([1.6, 1.7, 2.3, 16])[:, None, None]  # times the energy that noise alone gives
-_PENALTIES = torch.tensor([0.4, 0.2, 0.05, 1])[:, None, None]  # from energy above that to variance
+_THRESHOLDS = torch.tensor([1.5, 1.6, 1.7, 16])[:, None, None]  # times the energy that noise alone gives
+_PENALTIES = torch.tensor([0.4, 0.2, 0.07, 1])[:, None, None]  # from energy above that to variance
 
 
 class Estimate(NamedTuple):
@@ -90,6 +90,8 @@ def predict(earlier: Step, seen: Observation, aligner: Aligner) -> Estimate | No
     # Where neighbouring tiles move differently, detail is misaligned by less than the tests can see.
     uneven = smooth((flow - smooth(flow)).square().sum(0, keepdim=True))
     slip = resize(uneven / (uneven + _UNEVEN**2), cells) * detail / (seen.noise[PIXELS] + detail / _MOST_SLIP)
+    # A codec moves its own errors in blocks, and a little slip is what averages those away.
+    slip *= (1 - 1.5 * seen.profile.persistent).clamp_min(0)
     return Estimate(planes, (grid.abs().amax(0) < 1) / (variance + mismatch + slip + _AGEING))
 
 

@@ -10,14 +10,13 @@ from unmurk.filters import resize
 from unmurk.frames import Coding, mix_channels
 
 _SHADOW = 0.07  # the luma below which a camera's tint outweighs the scene's colour
-_FAINT = 0.016  # the most by which a tint sets the channels apart
 _PALEST = 0.7  # the saturation of the most compressed highlights
 _LEVELS = 8192
 _STRIP = 130_000  # pixels at a time, which keeps them in a core's cache
 
 
 class Curve(NamedTuple):
-    """T(I) = (k x / (1 + (kᵖ − 1) xᵖ)^(1/p))^γ, with x = √(I² + b²) − b scaled to keep 1 at 1.
+    """T(I) = (k x / (1 + (kᵖ − 1) xᵖ)^(1/p))^γ, with x = ⁴√(I⁴ + b⁴) − b scaled to keep 1 at 1.
 
     Black stays black and white stays white. It is a plain gain up to a shoulder, since a gamma alone (Eq. 20) looks
     milky.
@@ -34,9 +33,8 @@ class Curve(NamedTuple):
     def before_gamma(self, light: Tensor) -> tuple[Tensor, Tensor]:
         """log T(I) / γ, and the factor by which the shoulder has lowered the contrast."""
         black, gain, knee, _ = self
-        white = (1 + black * black).sqrt() - black
-        lifted = torch.addcmul(black * black, light, light).sqrt_().sub_(black).mul_(gain / white)
-        lifted = lifted.clamp_(min=1e-6).log_()
+        toe, white = ((level**4 + black**4) ** 0.25 - black for level in (light, torch.ones_like(black)))
+        lifted = (toe * (gain / white)).clamp_(min=1e-6).log_()
         # A gain below 1 dims white too.
         flattening = (lifted * knee).exp_().mul_((1 - gain**-knee).clamp_min(0)).add_(1)
         return lifted.addcmul_(flattening.log(), -1 / knee), flattening
@@ -47,17 +45,17 @@ class Look(NamedTuple):
 
     curve: Curve  # each (1,)
     balance: Tensor  # (3,): each channel's gamma is the curve's times 1 + balance
-    purple: Tensor  # (1,): the most by which shadows' red and blue are lowered to their green
-    green: Tensor  # (1,): the most by which shadows' green is lowered to their red or blue
+    tint: Tensor  # (2,): the chroma to take out of shadows
+    purple: Tensor  # (1,): the most by which shadows' red and blue are then lowered to their green
     grey: Tensor  # (1,): chroma well below this is dropped
     saturation: Tensor  # (1,)
 
     def flat(self) -> Tensor:
-        return torch.cat([*self.curve, self.balance, self.purple, self.green, self.grey, self.saturation], -1)
+        return torch.cat([*self.curve, self.balance, self.tint, self.purple, self.grey, self.saturation], -1)
 
     @classmethod
     def from_flat(cls, values: Tensor) -> "Look":
-        parts = values.split_with_sizes([1, 1, 1, 1, 3, 1, 1, 1, 1], -1)
+        parts = values.split_with_sizes([1, 1, 1, 1, 3, 2, 1, 1, 1], -1)
         return cls(Curve(*parts[:4]), *parts[4:])
 
 
@@ -102,13 +100,11 @@ def _strips(plane: Tensor) -> list[slice]:
 
 def _true_colour(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> Tensor:
     """R'G'B' without the colour that the camera and the codec have given to shadows and greys."""
+    shadow = (luma / _SHADOW).square_().square_().add_(1).reciprocal_()
+    # The tint goes only from shadows that have it, and no further than grey.
+    present = mix_channels(look.tint[None] / (look.tint.square().sum() + 1e-12), chroma).clamp_(0, 1)
+    chroma = torch.addcmul(chroma, present.mul_(shadow), look.tint[:, None, None], value=-1)
     fourth = torch.addcmul(chroma[0].square(), chroma[1], chroma[1]).square_().add_(1e-20)
-    rgb = mix_channels(coding.to_rgb(), torch.cat([luma, chroma * fourth.div_(fourth + look.grey**4)]))
-    shadow = (luma[0] / _SHADOW).square_().square_().add_(1).reciprocal_()
-    # Strong colour is the scene's own.
-    shadow *= (brightest_channel(rgb)[0] - rgb.amin(0)).mul_(-1 / _FAINT).add_(2).clamp_(0, 1)
-    red, green, blue = rgb
-    # Neither goes further than grey, and red, blue and yellow things are left alone.
-    rgb[::2] -= torch.minimum(red, blue).sub_(green).relu_().clamp_(max=look.purple).mul_(shadow)
-    green -= (green - torch.maximum(red, blue)).relu_().clamp_(max=look.green).mul_(shadow)
+    rgb = mix_channels(coding.to_rgb(), torch.cat([luma, chroma.mul_(fourth.div_(fourth + look.grey**4))]))
+    rgb[::2] -= torch.minimum(rgb[0], rgb[2]).sub_(rgb[1]).relu_().clamp_(max=look.purple).mul_(shadow[0])
     return rgb

@@ -69,12 +69,15 @@ class Runtime:
             )
         self.say(need)
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
-        """`map` on the pool, in order and only a little ahead of its reader. `function` must not call `map`."""
+    def map(self, function: Callable[[T], R], items: Iterable[T], most: int | None = None) -> Generator[R]:
+        """`map` on the pool, in order and only a little ahead of its reader. `function` must not call `map`.
+
+        `most` limits the threads that it takes, and with them the memory.
+        """
         pending: deque[Future[R]] = deque()
         for item in items:
             pending.append(self.pool.submit(function, item))
-            if len(pending) > self.threads:
+            if len(pending) > min(self.threads, most or self.threads):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

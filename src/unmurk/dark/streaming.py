@@ -25,6 +25,7 @@ from unmurk.settings import Dark
 _LEAD_IN, _LOOK_AHEAD = 16, 8  # frames that the two sweeps run before their results are used
 _WINDOW_PIXELS = 72_000_000
 _WINDOWS_IN_SEGMENT = 10
+_FINISHERS = 3  # threads; more would only wait for the two sweeps
 
 Numbered = tuple[int, Frame]
 # A frame, the forward sweep's step, and what the backward sweep expects of it.
@@ -51,7 +52,7 @@ class StreamingMethod:
         network.load_state_dict({name: fit[f"network.{name}"] for name in network.state_dict()})
         layers = network.to(self.runtime.device).layers(self.runtime.network_dtype)
         finish = partial(self._finish, timeline, Denoiser(layers, float(fit["trust"]), self.aligner.effort.cell_grids))
-        return self.runtime.map(finish, ahead(self._swept(timeline, start, stop)))
+        return self.runtime.map(finish, ahead(self._swept(timeline, start, stop)), _FINISHERS)
 
     def _finish(self, timeline: Timeline, denoiser: Denoiser, swept: Swept) -> Frame:
         (index, frame), step, future = swept

@@ -16,7 +16,7 @@ from unmurk.dark.cells import pack
 from unmurk.dark.light import light_change
 from unmurk.dark.planes import Planes
 from unmurk.dark.retinex import relit
-from unmurk.filters import halve
+from unmurk.filters import halve, smooth
 from unmurk.frames import Clip, Frame
 from unmurk.method import Fit
 from unmurk.motion.cuts import is_cut, thumbnail
@@ -49,6 +49,10 @@ class _Glance:
     small: Tensor
     thumbnail: Tensor
 
+    def quiet(self) -> Tensor:
+        """A small frame is shrunk too little to average its noise away, and that would pass for its darkest part."""
+        return smooth(self.small, 2 * self.small.shape[1] // self.frame.size[0])
+
 
 def survey(clip: Clip, aligner: Aligner, runtime: Runtime) -> Survey:
     """In parts, so that a run which is stopped keeps those that it finished."""
@@ -64,9 +68,9 @@ def _part(clip: Clip, span: range, aligner: Aligner, runtime: Runtime) -> Fit:
     statistics: dict[int, Tensor] = {}
     probes: dict[int, tuple[Tensor, Tensor]] = {}
     recent: deque[tuple[Frame, Tensor]] = deque(maxlen=_LAG + 1)  # each with its log light
-    glances = runtime.map(_glance, ahead(clip.frames(max(0, span.start - 1), span.stop)))
+    glances = runtime.map(_glance, ahead(clip.frames(max(0, span.start - 1), span.stop)), 4)
     age = 0  # frames since the shot or the part began
-    compared = runtime.map(_compare, pairwise(glances if span.start else chain([None], glances)))
+    compared = runtime.map(_compare, pairwise(glances if span.start else chain([None], glances)), 4)
     for index, (glance, change) in enumerate(compared, span.start):
         if change is None and index:
             cuts.append(index)
@@ -78,7 +82,7 @@ def _part(clip: Clip, span: range, aligner: Aligner, runtime: Runtime) -> Fit:
         changes.append(change.tolist())
         recent.append((glance.frame, recent[-1][1] + change if recent else change))
         if age % STATISTICS_EVERY == 0:
-            statistics[index] = exposure.statistics(glance.small, glance.frame.coding)
+            statistics[index] = exposure.statistics(glance.quiet(), glance.frame.coding)
         if age in _PROBES_AT or (age + 1) % _PROBE_EVERY == 0 or (age < _LAG and index == span[-1]):
             probes[index] = _probe(list(recent), aligner, runtime)
         age += 1

@@ -83,7 +83,7 @@ class PaperMethod:
             rows, columns = frame.stored_chroma.shape[1:]
             return frame.with_planes(planes[:1], resize(planes[1:], (rows, columns)))
 
-        return self.runtime.map(render, enumerate(self.clip.frames(start, stop), start))
+        return self.runtime.map(render, enumerate(self.clip.frames(start, stop), start), 2)
 
 
 def _with_neighbours(frames: list[Tensor], index: int) -> Tensor:

@@ -13,6 +13,7 @@ _QUANTILES = 48
 _PARTS = [3 * _QUANTILES, _QUANTILES, 1, 1, 3, 3, 1]  # of `statistics`
 _BAR = 0.004  # darker than this is a bar, or crushed
 _TARGET = 0.51  # the root mean square of a well-exposed picture's illumination
+_PALE_TARGET, _HIGHLIGHTS = 0.6, 0.85  # it may rise to the first while the highlights stay below the second
 _WELL_LIT = (0.32, 0.44)  # between these, the brightening fades out
 _PATIENCE = 6  # seconds either side that the exposure looks at
 _SEEN_CHANGE = 0.35  # the share of a change in log light that reaches the result
@@ -21,7 +22,7 @@ _NATURAL_BLACK = 0.045  # the darkest part of a result may be this bright before
 _MOST_BLACK = 0.04
 _MOST_TINT = 3.5 / 224
 _MOST_BALANCE = 0.04  # of a channel's gamma: enough for a camera's error, too little to drain a sunset
-_SATURATION = 0.16  # added at high gain: quantising, clipped noise and denoising all take some colour
+_SATURATION = 0.2  # added at high gain: quantising, clipped noise and denoising all take some colour
 _GAMMAS = torch.linspace(0.6, 1, 5)
 _BALANCES = torch.linspace(-0.2, 0.2, 9)
 
@@ -69,8 +70,9 @@ def choose_looks(stats: Tensor, dim: Tensor, stops: float) -> Look:
     key = light.square().mean(1, keepdim=True).sqrt() + 1e-6
     need = ((_WELL_LIT[1] - key) / (_WELL_LIT[1] - _WELL_LIT[0])).clamp(0, 1)
     lamps = ((_TARGET / key * most - 1.05) / 0.8).clamp(0, 1)
-    # A scene with lamps in it is a night scene, and looks wrong at the level of day.
-    target = torch.maximum(torch.lerp(key, _TARGET * dim * (1 - 0.06 * lamps), need), key)
+    # A scene with lamps in it is a night scene, and looks wrong at the level of day. A pale one looks dull below it.
+    usual = (_HIGHLIGHTS * key / (most + 1e-6)).clamp(_TARGET, _PALE_TARGET) * (1 - 0.06 * lamps)
+    target = torch.maximum(torch.lerp(key, usual * dim, need), key)
     knee, one = 4 / (1 + 3 * lamps), torch.ones_like(key)
     milky = least - _NATURAL_BLACK / _exposed(Curve(0 * one, one, knee, one), light, target).gain
     black = need * torch.minimum(milky, 0.6 * light[:, _QUANTILES // 2, None]).clamp(0, _MOST_BLACK)

@@ -1,6 +1,5 @@
 """The verbs."""
 
-import inspect
 import os
 import sys
 from collections.abc import Callable
@@ -11,10 +10,10 @@ import typer
 
 from unmurk import __version__
 from unmurk.cli.messages import Exit, complain, describe, tell
-from unmurk.cli.options import build, parameters
+from unmurk.cli.options import Quiet, build, parameters, with_options
+from unmurk.cli.previewing import preview
 from unmurk.cli.process import loading_libraries
-from unmurk.errors import UnmurkError
-from unmurk.settings import Dark, Deflicker, Output, Preset, Settings, Water
+from unmurk.settings import VERBS, Output, Preset, Settings
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 
@@ -51,31 +50,24 @@ def _verb(kind: type[Settings]) -> Callable[..., int]:
         recursive: Annotated[bool, _running("--recursive", "Search folders within folders.")] = False,
         jobs: Annotated[int | None, _running("--jobs", "Work in this many processes.", min=1, max=256)] = None,
         cluster: Annotated[str | None, _running("--cluster", "Work on the Dask scheduler at this address.")] = None,
-        quiet: Annotated[bool, _running("--quiet", "Print only problems.")] = False,
+        quiet: Quiet = False,
         json: Annotated[bool, _running("--json", "Print each file's record as a line of JSON.")] = False,
         **values: Any,
     ) -> int:
         if jobs and cluster:
             raise typer.BadParameter("choose either --jobs or --cluster")
-        try:
-            settings, options = build(kind, values), build(Output, values)
-        except UnmurkError as error:
-            raise typer.BadParameter(str(error)) from error
+        settings, options = build(kind, values), build(Output, values)
         with loading_libraries():
             from unmurk.cli.restoring import Run
 
         return Run(settings, options, quiet=quiet, json=json).all(inputs, output, recursive, jobs, cluster)
 
-    signature = inspect.signature(command)
-    *own, _ = (each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in signature.parameters.values())
-    every = [own[0], *parameters(kind, "Picture"), own[1], *parameters(Output, "Output"), *own[2:]]
-    command.__signature__ = signature.replace(parameters=every)  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in every}
-    return command
+    return with_options(command, parameters(kind, "Picture") + parameters(Output, "Output"))
 
 
-for _kind in (Dark, Water, Deflicker):
-    app.command(_kind.__name__.lower(), help=inspect.getdoc(_kind))(_verb(_kind))
+for _name, _kind in VERBS.items():
+    app.command(_name, help=_kind.__doc__)(_verb(_kind))
+app.add_typer(preview, name="preview")
 
 
 @app.command()

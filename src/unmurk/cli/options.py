@@ -1,23 +1,39 @@
 """Settings' fields as options of the command line."""
 
+from collections.abc import Callable
 from dataclasses import Field, fields
-from inspect import Parameter
+from inspect import Parameter, signature
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import typer
 
-from unmurk.settings import Output, Settings
+from unmurk.errors import UnmurkError
+from unmurk.settings import Excerpt, Output, Settings
 
-Chosen = TypeVar("Chosen", bound=Settings | Output)
+Chosen = TypeVar("Chosen", bound=Settings | Output | Excerpt)
+Command = TypeVar("Command", bound=Callable[..., Any])
+Quiet = Annotated[bool, typer.Option("--quiet", help="Print only problems.", rich_help_panel="Running")]
 
 
-def parameters(kind: type[Settings | Output], panel: str) -> list[Parameter]:
+def parameters(kind: type[Chosen], panel: str) -> list[Parameter]:
     hints = get_type_hints(kind)
     return [_parameter(field, field.metadata["text"] or hints[field.name], panel) for field in fields(kind)]
 
 
+def with_options(command: Command, options: list[Parameter]) -> Command:
+    """Show Typer these options after the command's first parameter. They arrive in its last, `**values`."""
+    first, *own, _ = (each.replace(kind=Parameter.KEYWORD_ONLY) for each in signature(command).parameters.values())
+    every = [first, *options, *own]
+    command.__signature__ = signature(command).replace(parameters=every)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in every}
+    return command
+
+
 def build(kind: type[Chosen], values: dict[str, Any]) -> Chosen:
-    return kind(**{field.name: values[field.name] for field in fields(kind)})
+    try:
+        return kind(**{field.name: values[field.name] for field in fields(kind)})
+    except UnmurkError as error:
+        raise typer.BadParameter(str(error)) from error
 
 
 def _parameter(field: Field[Any], hint: Any, panel: str) -> Parameter:

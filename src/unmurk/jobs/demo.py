@@ -19,6 +19,7 @@ from unmurk.jobs.run import run_task
 from unmurk.media.reading import open_footage
 from unmurk.media.rgb import frame_from_rgb
 from unmurk.media.simple import write_video
+from unmurk.media.viewing import side_by_side
 from unmurk.settings import Dark, Output, Preset, Water
 
 Picture = NDArray[np.float32]
@@ -33,7 +34,7 @@ def make_demo(name: str, folder: Path, preset: Preset, listener: Listener) -> Pa
         folder.mkdir(exist_ok=True)
     _write(sample, _film(spoil), crf=12)
     run_task(Task(sample, restored), kind(preset=preset), Output(overwrite=True), listener)
-    _write(both, map(_side_by_side, open_footage(sample).frames(), open_footage(restored).frames()), crf=16)
+    _write(both, map(side_by_side, open_footage(sample).frames(), open_footage(restored).frames()), crf=16)
     return both
 
 
@@ -62,10 +63,6 @@ def _submerge(picture: Picture, random: np.random.Generator) -> Picture:
 
 
 SAMPLES = {"dark": (_darken, Dark), "water": (_submerge, Water)}
-
-
-def _side_by_side(left: Frame, right: Frame) -> Frame:
-    return left.with_planes(torch.cat([left.luma(), right.luma()], 2), torch.cat([left.chroma(), right.chroma()], 2))
 
 
 def _write(path: Path, frames: Iterable[Frame], crf: int) -> None:

@@ -10,7 +10,7 @@ from unmurk.media.footage import Footage
 from unmurk.media.reading import for_methods, open_footage
 from unmurk.method import Method
 from unmurk.runtime import Runtime
-from unmurk.settings import Dark, Deflicker, Settings, Water
+from unmurk.settings import VERBS, Dark, Deflicker, Settings, Water
 
 
 def create_method(clip: Clip, settings: Settings, runtime: Runtime, guide: Clip | None) -> Method:
@@ -30,9 +30,9 @@ def create_method(clip: Clip, settings: Settings, runtime: Runtime, guide: Clip 
 
 
 def verb_of(settings: Settings) -> str:
-    for kind in (Dark, Water, Deflicker):
+    for verb, kind in VERBS.items():
         if isinstance(settings, kind):
-            return kind.__name__.lower()
+            return verb
     raise UnmurkError(f"settings must be Dark(), Water() or Deflicker(), not {settings!r}")
 
 

@@ -45,6 +45,11 @@ class Video(Footage):
     uncarried: tuple[str, ...]  # what its frames hold that no output can
     threads: int
 
+    def key_frames(self) -> list[int]:
+        """The clip's frames at which decoding can start."""
+        keys = self.index.frame_of_packet[self.index.entries[:, 0]].tolist()
+        return [key - self.span.start for key in keys if key in self.span]
+
     def _read(self, start: int, stop: int) -> Iterator[tuple[int, Frame]]:
         margin = int(self.interlaced)
         pictures = self._pictures(max(0, start - margin), min(stop + margin, len(self.ticks) - 1))
@@ -113,8 +118,7 @@ def with_hdr_curve(video: Video) -> Video:
     """An HLG or PQ video, read in the light that methods expect. Any other is returned as it is."""
     if video.pixels.transfer not in (HLG, PQ):
         return video
-    keys = video.index.frame_of_packet[video.index.entries[:, 0]].tolist()
-    starts = [key - video.span.start for key in keys if key in video.span] or [0]
+    starts = video.key_frames() or [0]
     samples = (next(video.frames(start, start + 1)) for start in starts[:: math.ceil(len(starts) / _PEAK_SAMPLES)])
     return replace(video, hdr=HdrCurve(video.pixels.transfer, max(float(frame.luma().max()) for frame in samples)))
 

@@ -45,6 +45,22 @@ class Output:
         return _seconds("start", self.start), math.inf if self.end is None else _seconds("end", self.end)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Excerpt:
+    """Which part of the input a preview shows."""
+
+    at: float | str | None = option(None, "Show from here, counted as --start is; a telling place if absent.", text=str)
+    seconds: float | None = option(None, "How much to show. If absent: 3, or less of large frames.", within=(0.1, 60))
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+        _seconds("at", self.at or 0)
+
+    @property
+    def start(self) -> float:
+        return _seconds("at", self.at or 0)
+
+
 def _seconds(name: str, time: float | str) -> float:
     text = time if isinstance(time, str) else f"{time:f}"
     if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):

@@ -1,0 +1,86 @@
+"""Take a part of a clip through the method and the writer, and scale what it cost up to the whole."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from unmurk.frames import Frame
+from unmurk.jobs import methods
+from unmurk.jobs.job import Listener, count_cores, encoder_threads
+from unmurk.jobs.run import RESTORING
+from unmurk.media.footage import Footage
+from unmurk.media.formats import choose_suffix, choose_writer
+from unmurk.media.reading import open_footage
+from unmurk.method import Fit
+from unmurk.runtime import ahead, running
+from unmurk.settings import Output, Settings
+
+
+@dataclass(frozen=True)
+class Trial:
+    result: Footage  # read back from the output's format, in the light that methods see
+    seconds: float  # for the whole clip
+    bytes: int
+
+
+@dataclass
+class _Watched:
+    """A `Clip` that notes which of its frames are read."""
+
+    footage: Footage
+    rate: float
+    size: tuple[int, int]
+    read: set[int] = field(default_factory=set)
+
+    def __len__(self) -> int:
+        return len(self.footage)
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        for number, frame in enumerate(self.footage.frames(start, stop), start):
+            self.read.add(number)
+            yield frame
+
+
+def try_out(
+    clip: Footage, fitted: range, shown: range, settings: Settings, options: Output, folder: Path, listener: Listener
+) -> Trial:
+    """Fit on the file's frames `fitted`, and restore those `shown` into `folder`."""
+    part, watched = clip.part(shown), _Watched(clip.part(fitted), clip.rate, clip.size)
+    suffix = choose_suffix(clip, options)
+    writer = choose_writer(part, suffix, options, encoder_threads(settings, count_cores()), "preview")
+    surveying, waiting, awaited = 0.0, 0.0, 1
+
+    def timed(name: str, step: Callable[[], Fit]) -> Fit:
+        nonlocal surveying
+        start, result = time.perf_counter(), step()
+        surveying += (time.perf_counter() - start) * name.startswith("survey")
+        return result
+
+    with running(settings, listener.report, listener.say, timed) as runtime:
+        method = methods.create_method(watched, settings, runtime, methods.open_guide(settings, watched.footage))
+        began, fit = time.perf_counter(), method.fit()
+        fitting = time.perf_counter() - began
+        watched.read.clear()
+
+        def restored() -> Iterator[tuple[int, Frame]]:
+            nonlocal waiting, awaited
+            listener.report(RESTORING, 0, len(shown), "frames")
+            frames = ahead(method.restore(fit, shown.start - fitted.start, shown.stop - fitted.start))
+            for done, (number, frame) in enumerate(zip(shown, frames, strict=True), 1):
+                if done == 1:
+                    waiting, awaited = time.perf_counter() - began - fitting, max(1, len(watched.read))
+                yield number, clip.hdr.to_signal(frame) if clip.hdr else frame
+                listener.report(RESTORING, done, len(shown), "frames")
+
+        writer.write_segment(restored(), folder, "trial")
+    written = writer.finish(folder, ["trial"], list(shown))
+    flowing = time.perf_counter() - began - fitting - waiting
+
+    # A survey grows with the clip and a network's training does not, but for the paper's, which holds every frame.
+    growing = fitting if settings.preset == "paper" else surveying
+    # The wait for the first frame was work on all that had been read by then.
+    each = growing / len(fitted) + waiting / awaited + flowing / len(shown)
+    size = sum(file.stat().st_size for file in (written.iterdir() if written.is_dir() else [written]))
+    result = replace(open_footage(written, rate=options.fps), hdr=clip.hdr)
+    return Trial(result, fitting - growing + each * len(clip), size * len(clip) // len(shown))

@@ -1,6 +1,6 @@
 """Ablate WaterWave's flow rectification, mask and annealing, on a hazy clip whose motion and truth are known.
 
-    python benchmarks/waterwave_ablation.py clip.mp4 --steps 2000 --levels 6
+    python benchmarks/waterwave_ablation.py clip.mp4 --steps 1500 --levels 6
 
 The clip's first frame becomes a far background that drifts one way, and a near disc that crosses it the other. The
 source sees them through haze and noise; the enhanced clip is the clear one with local flicker.

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from threading import Semaphore
 from typing import Literal
 
 import torch
@@ -28,6 +29,7 @@ Reader = Callable[[int, int], Iterator[Pair]]
 _HOP = 80
 _HELD_HOPS = 2  # a window, and the frames of the one before that wait to be written
 _HELD_BYTES = 0.55e9
+_CALMED_PIXELS = 5_000_000  # at once: calming shimmer takes over a hundred bytes for each
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,16 @@ class Pipeline:
             return
         reach = int(self._plan.calms_shimmer)
         first = max(0, start - reach)
+        turns = Semaphore(max(1, _CALMED_PIXELS // self._pixels) if reach else self._runtime.threads)
+
+        def finished(item: tuple[Rendered, list[Pair]]) -> Frame:
+            with turns:
+                return finish(*item, self._strength)
+
         with closing(self._rendered(work, first, min(stop + reach, len(self._clip)))) as rendered:
             items = with_neighbours(rendered) if reach else ((one, []) for one in rendered)
             apply = self._runtime.map if reach or self._strength < 1 else map
-            yield from apply(
-                lambda item: finish(item[0], item[1], self._strength), islice(items, start - first, stop - first)
-            )
+            yield from apply(finished, islice(items, start - first, stop - first))
 
     def _rendered(self, work: Work, start: int, stop: int) -> Generator[Rendered]:
         keeps_source = work.sources == "input" or self._plan.calms_shimmer or self._plan.whole_picture

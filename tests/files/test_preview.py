@@ -18,7 +18,7 @@ def luma(path, height, width):
 
 
 @pytest.mark.parametrize(
-    ("verb", "murk"), [("dark", "lutyuv=y=16+val/6"), ("water", "lutrgb=r=val/8:g=150+val/4:b=160+val/4")]
+    ("verb", "murk"), [("dark", "lutrgb=r=val/8:g=val/8:b=val/8"), ("water", "lutrgb=r=val/8:g=150+val/4:b=160+val/4")]
 )
 def test_it_shows_the_input_beside_what_the_full_run_writes(cli, tmp_path, verb, murk):
     clip = ffmpeg(f"{PICTURE} -vf {murk} {H264}", tmp_path / "murky.mp4")

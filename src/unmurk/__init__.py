@@ -17,14 +17,16 @@ __all__ = [
     "Water",
     "restore",
     "restore_frames",
+    "score",
 ]
 
 if TYPE_CHECKING:
     from unmurk.jobs.api import Record, restore, restore_frames
+    from unmurk.jobs.scoring import score
 else:
 
     def __getattr__(name: str) -> object:
         """The rest is imported on first use, since torch takes a second."""
         if name not in __all__:
             raise AttributeError(f"module 'unmurk' has no attribute {name!r}")
-        return getattr(import_module("unmurk.jobs.api"), name)
+        return getattr(import_module("unmurk.jobs.scoring" if name == "score" else "unmurk.jobs.api"), name)

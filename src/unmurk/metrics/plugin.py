@@ -1,0 +1,44 @@
+"""Users' own scoring models, which are loaded as enhancers are."""
+
+from pathlib import Path
+
+import torch
+
+from unmurk.errors import UnmurkError
+from unmurk.filters import resize
+from unmurk.metrics.statistics import Picture
+from unmurk.runtime import Runtime
+from unmurk.steady.plugins import Model
+
+
+def name_of(given: object) -> str:
+    if isinstance(given, str | Path):
+        return Path(given).stem if str(given).lower().endswith(".onnx") else str(given).rpartition(":")[2]
+    return str(getattr(given, "__name__", type(given).__name__))
+
+
+class Scorer:
+    """A model that takes (1, 3, H, W) R'G'B' in [0, 1], and gives a number or the probabilities of ratings 1 to N."""
+
+    def __init__(self, given: object, runtime: Runtime) -> None:
+        self._model, self._device = Model(given, f"metric {name_of(given)}", runtime), runtime.device
+
+    def __call__(self, picture: Picture) -> float:
+        model, rgb = self._model, torch.from_numpy(picture).to(self._device).permute(2, 0, 1) / 255
+        try:
+            with torch.no_grad():
+                result = model.function(
+                    resize(rgb, model.fixed_size or (rgb.shape[1], rgb.shape[2]))[None].contiguous()
+                )
+            if isinstance(result, list | tuple) and len(result) == 1:
+                result = result[0]
+            values = torch.as_tensor(result).cpu().double().flatten()
+        except Exception as error:
+            raise UnmurkError(f"the {model.role} failed: {type(error).__name__}: {error}") from error
+        if len(values) == 1:
+            return float(values)
+        if (values < 0).any() or abs(values.sum() - 1) > 0.01:
+            raise UnmurkError(
+                f"the {model.role} gave {len(values)} values, not one number or probabilities that sum to 1"
+            )
+        return float((values * torch.arange(1, len(values) + 1)).sum())

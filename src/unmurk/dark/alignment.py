@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from unmurk.dark.noise import CELLS, PAIRS, PIXELS
-from unmurk.dark.planes import GRIDS, Planes, mean_of, tile_size
+from unmurk.dark.planes import GRIDS, Planes, mean_of
 from unmurk.dark.presets import Effort
 from unmurk.filters import halve, pad_edges, resize, smooth
 from unmurk.motion.flow import dis_flow
@@ -29,7 +29,7 @@ class Aligner:
 
     @classmethod
     def of(cls, size: tuple[int, int], effort: Effort) -> "Aligner":
-        tile = tile_size(size)
+        tile = next((tile for tile in (8, 16) if min(size) <= tile * effort.tile_rows), 32)
         pixels = size[0] * size[1] * (_GUIDE_TILE / 2 / tile) ** 2
         # A finer picture does more for the flow than more patches do.
         level, stride = next(

@@ -13,8 +13,8 @@ from unmurk.dark.planes import CELL, Planes
 from unmurk.filters import halve, resize, smooth
 from unmurk.motion.warp import flow_grid, sample
 
-_COPIED = 3  # noise that a codec copies is renewed all at once, which is no change of scene
-_AGEING = 0.003  # variance that each warp adds; the mean settles at 1 / √0.003 = 18 frames
+_COPIED = 4  # noise that a codec copies is renewed all at once, which is no change of scene
+_AGEING = 0.0015  # variance that each warp adds; the mean settles at 1 / √0.0015 = 26 frames
 _UNEVEN = 0.14  # pixels
 _MOST_SLIP = 0.5
 # Four tests of a mismatch: in pixels, in cells, in patches, and in a single cell, for things too small for the rest.

@@ -12,11 +12,6 @@ from unmurk.frames import Frame
 CELL = 4  # luma pixels along a side of the cells that noise and weights are mapped on
 
 
-def tile_size(size: tuple[int, int]) -> int:
-    """The side of the tiles that move as one: 8 pixels in small frames, 16 at 1080p, 32 at 4K."""
-    return 8 if min(size) <= 600 else 16 if min(size) <= 1500 else 32
-
-
 class Planes(NamedTuple):
     luma: Tensor  # (1, H, W)
     chroma: Tensor  # (2, H / 2, W / 2)

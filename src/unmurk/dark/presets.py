@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Effort:
+    windows: int = 10  # in a segment, which should be under a minute of work
     two_way: bool = True  # whether frames are fused backwards in time as well as forwards
+    tile_rows: int = 90  # tiles have a side of 8, 16 or 32 pixels: the least that makes no more rows than this
     patches: int = 3600  # the most that DIS searches for
     polishes: int = 1  # Lucas-Kanade steps after it
     tile_grids: int = 2  # 1 to 4 placings of the tiles, whose results are averaged
@@ -17,7 +19,9 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(two_way=False, patches=600, polishes=0, tile_grids=1, taps=4, width=0),
+    "fast": Effort(windows=20, two_way=False, patches=600, polishes=0, tile_grids=1, taps=4, width=0),
     "balanced": Effort(),
-    "best": Effort(patches=10_000, polishes=2, tile_grids=4, cell_grids=4, taps=8, crops=16, steps=1200),
+    "best": Effort(
+        windows=2, tile_rows=140, patches=16_000, polishes=2, tile_grids=4, cell_grids=4, taps=8, crops=16, steps=1200
+    ),
 }

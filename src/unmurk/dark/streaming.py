@@ -24,7 +24,6 @@ from unmurk.settings import Dark
 
 _LEAD_IN, _LOOK_AHEAD = 16, 8  # frames that the two sweeps run before their results are used
 _WINDOW_PIXELS = 72_000_000
-_WINDOWS_IN_SEGMENT = 10
 _FINISHERS = 3  # threads; more would only wait for the two sweeps
 
 Numbered = tuple[int, Frame]
@@ -37,7 +36,7 @@ class StreamingMethod:
         self.clip, self.settings, self.runtime, self.brighten = clip, settings, runtime, brighten
         self.aligner = Aligner.of(clip.size, EFFORTS[settings.preset])
         self.window = min(64, max(8, _WINDOW_PIXELS // (clip.size[0] * clip.size[1])))
-        self.segment_length = self.window * _WINDOWS_IN_SEGMENT
+        self.segment_length = self.window * self.aligner.effort.windows
 
     def fit(self) -> Fit:
         surveyed = survey(self.clip, self.aligner, self.runtime)

@@ -9,7 +9,7 @@ from unmurk.dark.retinex import brightest_channel
 from unmurk.filters import resize
 from unmurk.frames import Coding, mix_channels
 
-_SHADOW = 0.07  # the luma below which a camera's tint outweighs the scene's colour
+_SHADOW = 2.5  # times the pedestal: the luma below which its tint outweighs the scene's colour
 _PALEST = 0.7  # the saturation of the most compressed highlights
 _LEVELS = 8192
 _STRIP = 130_000  # pixels at a time, which keeps them in a core's cache
@@ -48,10 +48,10 @@ class Look(NamedTuple):
     tint: Tensor  # (2,): the chroma to take out of shadows
     purple: Tensor  # (1,): the most by which shadows' red and blue are then lowered to their green
     grey: Tensor  # (1,): chroma well below this is dropped
-    saturation: Tensor  # (1,)
+    vibrance: Tensor  # (1,): the share by which weak colours are strengthened
 
     def flat(self) -> Tensor:
-        return torch.cat([*self.curve, self.balance, self.tint, self.purple, self.grey, self.saturation], -1)
+        return torch.cat([*self.curve, self.balance, self.tint, self.purple, self.grey, self.vibrance], -1)
 
     @classmethod
     def from_flat(cls, values: Tensor) -> "Look":
@@ -67,7 +67,7 @@ def brighten(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> tuple[
     lifted, flattening = look.curve.before_gamma(levels.clamp(max=1))
     gains = (lifted * look.curve.gamma * (1 + look.balance[:, None])).exp() / levels
     # Colour that keeps its strength where contrast is lost looks painted on.
-    colour_gains = gains * (_PALEST + (look.saturation - _PALEST) / flattening)
+    colour_gains = gains * (_PALEST + (1 - _PALEST) / flattening)
     luma_gains = coding.from_rgb()[0].to(gains) @ gains
 
     grey = resize(luma, small)
@@ -76,10 +76,12 @@ def brighten(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> tuple[
         rgb = _true_colour(grey[:, rows], chroma[:, rows], look, coding)
         light = brightest_channel(rgb)
         torch.sub(light, grey[:, rows], out=excess[:, rows])
+        # Only weak colours are strengthened, since strong ones would leave the gamut.
+        vibrance = rgb.amin(0, keepdim=True).div_(light / 2 + 1e-4).clamp_(0, 1).mul_(look.vibrance).add_(1)
         places = _places(light)
         for channel, table in zip(rgb, colour_gains, strict=True):
             channel *= table.index_select(0, places).view_as(channel)
-        bright_chroma[:, rows] = mix_channels(coding.from_rgb()[1:], rgb)
+        bright_chroma[:, rows] = mix_channels(coding.from_rgb()[1:], rgb).mul_(vibrance)
 
     # Luma takes the curve at its own resolution.
     bright_luma = resize(excess, size)
@@ -100,7 +102,7 @@ def _strips(plane: Tensor) -> list[slice]:
 
 def _true_colour(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> Tensor:
     """R'G'B' without the colour that the camera and the codec have given to shadows and greys."""
-    shadow = (luma / _SHADOW).square_().square_().add_(1).reciprocal_()
+    shadow = (luma / (_SHADOW * look.curve.black + 1e-4)).square_().square_().add_(1).reciprocal_()
     # The tint goes only from shadows that have it, and no further than grey.
     present = mix_channels(look.tint[None] / (look.tint.square().sum() + 1e-12), chroma).clamp_(0, 1)
     chroma = torch.addcmul(chroma, present.mul_(shadow), look.tint[:, None, None], value=-1)

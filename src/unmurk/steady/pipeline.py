@@ -27,7 +27,7 @@ from unmurk.steady.windows import Solved, Windows
 Reader = Callable[[int, int], Iterator[Pair]]
 
 _HOP = 80
-_HELD_HOPS = 2  # a window, and the frames of the one before that wait to be written
+_HELD_HOPS = 1.75  # a window, and the frames of the one before that wait to be written
 _HELD_BYTES = 0.55e9
 _CALMED_PIXELS = 5_000_000  # at once: calming shimmer takes over a hundred bytes for each
 
@@ -99,7 +99,7 @@ class Pipeline:
 
         results = Windows(len(self._clip), hop, work.history).solve(measured, partial(self._solve, work), start, stop)
         # The paper's fit stays on this thread, where it can be interrupted.
-        with closing(results if self._plan.whole_picture else ahead(results, hop // 2)) as waiting:
+        with closing(results if self._plan.whole_picture else ahead(results, hop // 4)) as waiting:
             yield from self._runtime.map(lambda item: self._render(work, *item), ready(waiting))
 
     def _holding(self, work: Work, keeps_source: bool) -> tuple[bool, int]:
@@ -114,7 +114,8 @@ class Pipeline:
         planes = frame.stored_luma, frame.stored_chroma
         size, hop = sum(plane.nbytes for plane in planes), _HOP
         if work.sources != "input":
-            return not (work.denoised or keeps_source) and _HELD_HOPS * hop * size <= _HELD_BYTES, hop
+            crowded = keeps_source or (work.history and self._plan.field_steps)  # the solver needs the room
+            return not (work.denoised or crowded) and _HELD_HOPS * hop * size <= _HELD_BYTES, hop
         samples = sum(plane.numel() for plane in planes)
         size = samples * torch.half.itemsize + (samples * torch.float.itemsize if work.denoised else size)
         while hop > _HOP / 8 and _HELD_HOPS * hop * size > _HELD_BYTES + 200 * self._pixels:

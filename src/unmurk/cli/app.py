@@ -14,6 +14,7 @@ from unmurk.cli.options import Quiet, build, parameters, with_options
 from unmurk.cli.previewing import preview
 from unmurk.cli.process import loading_libraries
 from unmurk.cli.scoring import score
+from unmurk.cli.serving import ui
 from unmurk.settings import VERBS, Output, Preset, Settings
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
@@ -70,6 +71,7 @@ for _name, _kind in VERBS.items():
     app.command(_name, help=_kind.__doc__)(_verb(_kind))
 app.add_typer(preview, name="preview")
 app.command()(score)
+app.command()(ui)
 
 
 @app.command()

@@ -1,0 +1,32 @@
+"""The ui verb."""
+
+import webbrowser
+from contextlib import suppress
+from threading import Thread
+from typing import Annotated
+
+import typer
+
+from unmurk.cli.messages import tell
+from unmurk.errors import UnmurkError
+
+
+def ui(
+    port: Annotated[int, typer.Option(help="0 takes any free one.", min=0, max=65535)] = 0,
+    max_upload: Annotated[float, typer.Option(help="The largest file that the page takes, in GB.", min=0)] = 8,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+) -> None:
+    """Open a local page on which to try a clip, compare before and after, and restore it."""
+    try:
+        from unmurk.web.server import serve
+    except ModuleNotFoundError as error:
+        raise UnmurkError("the page needs FastAPI and uvicorn: install unmurk with its extra, [ui]") from error
+
+    def announce(address: str) -> None:
+        typer.echo(address)
+        tell("the page is at this address until you press Ctrl+C, which deletes any result that is not downloaded")
+        if browser:  # some launchers wait for the page, which is not served until this returns
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    with suppress(KeyboardInterrupt):
+        serve(port, round(max_upload * 1e9), announce)

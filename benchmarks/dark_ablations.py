@@ -6,7 +6,6 @@ The clip is a pan over scikit-image's astronaut, four stops dark, with a sensor'
 """
 
 import argparse
-import time
 
 import torch
 from skimage import data
@@ -121,16 +120,16 @@ def main() -> None:
     given = parser.parse_args()
     truth, dark = clips()
     clip = FrameList([Frame.from_rgb(frame) for frame in dark])
-    print("| | PSNR | Matched PSNR | Level | Flicker | Shimmer | Seconds |\n|---|---|---|---|---|---|---|")
+    print("| | PSNR | Matched PSNR | Level | Flicker | Shimmer |\n|---|---|---|---|---|---|")
+    print("| The input |", " | ".join(f"{value:.2f}" for value in figures(dark, truth)), "|")
     for name, kind in [*VARIANTS.items(), ("The `balanced` preset", None)]:
         settings = Dark(preset="paper" if kind else "balanced", epochs=given.epochs, threads=given.threads)
-        began = time.perf_counter()
         with running(settings) as runtime:
             method = PaperMethod(clip, settings, runtime, True, kind) if kind else DarkMethod(clip, settings, runtime)
             frames = method.restore(method.fit(), 0, FRAMES)
             result = torch.stack([frame.rgb().cpu().clamp(0, 1) for frame in frames])
         row = " | ".join(f"{value:.2f}" for value in figures(result, truth))
-        print(f"| {name} | {row} | {time.perf_counter() - began:.0f} |", flush=True)
+        print(f"| {name} | {row} |", flush=True)
 
 
 if __name__ == "__main__":

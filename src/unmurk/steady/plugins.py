@@ -75,7 +75,7 @@ class Model:
         try:
             import onnxruntime  # type: ignore[import-untyped]
         except ImportError as error:
-            raise UnmurkError("ONNX models need onnxruntime: pip install 'unmurk[onnx]'") from error
+            raise UnmurkError("ONNX models need onnxruntime: pip install onnxruntime") from error
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = runtime.threads, 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")

@@ -42,8 +42,8 @@ def test_it_finds_the_dark_part_and_leaves_one_file_that_a_batch_passes_over(cli
 
 def test_a_long_clip_is_fitted_only_around_the_moment(cli, gain, clip, monkeypatch):
     monkeypatch.setattr("unmurk.jobs.preview._HEAVY_WORK", (1, 1))
-    cli("preview", "dark", clip, "--at=0.8", "--seconds=0.12", "-o", "late.mkv")
-    both = luma("late.mkv", 64, 192)
+    cli("preview", "dark", clip, "--at=0.8", "--seconds=0.12", "-o", "new/")
+    both = luma("new/clip.preview.unmurk.mp4", 64, 192)
     assert abs(both - np.tile(luma(clip, 64, 96)[20:23], 2)).mean() < 2
 
 

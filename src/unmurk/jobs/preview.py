@@ -43,6 +43,8 @@ def make_preview(
     target = _target(path, output, still=len(clip) == 1)
     with explaining("write", target):
         check_replaceable(target, [path, *named_files(settings).values()], overwrite=options.overwrite)
+        if output is not None and names_folder(output):
+            target.parent.mkdir(parents=True, exist_ok=True)
     fitted, shown = _choose(clip, settings, excerpt)
     with explaining("write", target), appearing(target) as draft, tempfile.TemporaryDirectory() as folder:
         draft.touch()  # a place that cannot be written is refused before the work
@@ -55,6 +57,8 @@ def make_preview(
         else:
             pairs = map(side_by_side, before.frames(), after.frames())
             write_video(draft, pairs, clip.nominal_rate, Output(crf=16), suffix)
+    if clip.cut_short or clip.lost:
+        listener.say("it is cut short or damaged: a run restores what can be read")
     start, end = (round(float(clip.time(number) - clip.time(0)), 3) for number in (shown.start, shown.stop))
     return Preview(
         output=target,

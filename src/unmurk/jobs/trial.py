@@ -9,12 +9,16 @@ from unmurk.frames import Frame
 from unmurk.jobs import methods
 from unmurk.jobs.job import Listener, count_cores, encoder_threads
 from unmurk.jobs.run import RESTORING
+from unmurk.media.container import demux, main_video, open_input
 from unmurk.media.footage import Footage
 from unmurk.media.formats import choose_suffix, choose_writer
 from unmurk.media.reading import open_footage
+from unmurk.media.video import Video
 from unmurk.method import Fit
 from unmurk.runtime import ahead, running
 from unmurk.settings import Output, Settings
+
+_KEY_INTERVAL = 250  # frames, in x264 and x265
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,15 @@ def try_out(
     growing = fitting if settings.preset == "paper" else surveying
     # The wait for the first frame was work on all that had been read by then.
     each = growing / len(fitted) + waiting / awaited + flowing / len(shown)
-    size = sum(file.stat().st_size for file in (written.iterdir() if written.is_dir() else [written]))
     result = replace(open_footage(written, rate=options.fps), hdr=clip.hdr)
-    return Trial(result, fitting - growing + each * len(clip), size * len(clip) // len(shown))
+    return Trial(result, fitting - growing + each * len(clip), _whole_size(result, len(clip)))
+
+
+def _whole_size(part: Footage, frames: int) -> int:
+    size = sum(file.stat().st_size for file in (part.path.iterdir() if part.path.is_dir() else [part.path]))
+    once = 0  # what the part's key frame costs beyond any other
+    if isinstance(part, Video) and len(part) > 1:
+        with open_input(part.path) as container:
+            key, *rest = (packet.size for packet in demux(container, main_video(container, part.path)))
+        once = key - sum(rest) // len(rest)
+    return (size - once) * frames // len(part) + once * -(-frames // _KEY_INTERVAL)

@@ -107,7 +107,9 @@ def test_packing_is_a_pixel_unshuffle_and_can_be_undone(dtype):
 
 def test_the_cosine_bank_gives_back_what_it_is_given():
     cells = noisy(torch.zeros(1, 24, 5, 6), 1)
-    restored = functional.conv_transpose2d(functional.conv2d(cells, cosine_bank()), cosine_bank())
+    analysis, synthesis = cosine_bank()
+    assert (functional.conv2d(torch.ones(24, 2, 2), analysis).abs() > 1e-5).sum() == 3  # one mean to a plane
+    restored = functional.conv_transpose2d(functional.conv2d(cells, analysis), synthesis)
     assert torch.allclose(restored[..., 1:-1, 1:-1], cells[..., 1:-1, 1:-1], atol=1e-5)
 
 

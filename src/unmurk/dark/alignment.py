@@ -16,7 +16,7 @@ from unmurk.motion.warp import identity_grid, warp
 
 _GUIDE_TILE = 8  # motion is found on a guide, the luma shrunk until a tile has this side
 _SLOPE = 0.6  # a central difference's 1/2, raised for the fine detail that it understates
-_CHANCE = (2, 4)
+_CHANCE = (2, 4)  # variances of the noise that each of the two steps below would explain by chance
 _POLISH = (0.2, 0.2)  # guide pixels by which a neighbourhood's flow is expected to be off, and then a tile's own
 
 

@@ -21,21 +21,29 @@ _CONTEXT = 3
 _KNEE = 2.5  # a coefficient this many times its noise is as likely signal as noise
 
 
-def cosine_bank() -> Tensor:
-    """(96, 24, 2, 2) filters over 2×2 cells. With sine windows half a block apart they form a tight frame."""
-    bank = torch.zeros(COEFFICIENTS, CELL_VALUES, 2, 2)
+def cosine_bank() -> tuple[Tensor, Tensor]:
+    """Analysis and synthesis filters over 2×2 cells, each (96, 24, 2, 2), which together change nothing.
+
+    Cosines under sine windows half a block apart form a tight frame. A flat block would leak into all of them, and
+    shrinking the leak would print a grid, so each is made blind to it and the first synthesis filter makes up for that.
+    """
+    banks = torch.zeros(2, COEFFICIENTS, CELL_VALUES, 2, 2)
     for side, first in ((CELL, 0), (CELL // 2, LUMA_VALUES), (CELL // 2, LUMA_VALUES + 4)):
         angle = math.pi * (torch.arange(2 * side) + 0.5) / (2 * side)
         waves = normalize(torch.cos(torch.arange(2 * side)[:, None] * angle)) * angle.sin()
-        blocks = torch.einsum("ai,bj->abij", waves, waves).reshape(-1, 1, 2 * side, 2 * side)
-        bank[4 * first : 4 * (first + side * side), first : first + side * side] = pixel_unshuffle(blocks, side)
-    return bank
+        leaks = waves[1:].sum(1, keepdim=True) / waves[0].sum()
+        analysis = torch.cat([waves[:1], waves[1:] - leaks * waves[0]])
+        synthesis = torch.cat([waves[:1] + leaks.T @ waves[1:], waves[1:]])
+        for bank, lines in zip(banks, (analysis, synthesis), strict=True):
+            blocks = torch.einsum("ai,bj->abij", lines, lines).reshape(-1, 1, 2 * side, 2 * side)
+            bank[4 * first : 4 * (first + side * side), first : first + side * side] = pixel_unshuffle(blocks, side)
+    return banks[0], banks[1]
 
 
 def noise_spectrum(difference: Tensor) -> Tensor:
     """(96,) robust standard deviations of the bank's coefficients, from two frames' (h, w, 24) scaled difference."""
     stride = max(1, round((difference[..., 0].numel() / 6000) ** 0.5))
-    sizes = conv2d(difference.permute(2, 0, 1), cosine_bank().to(difference), stride=stride).flatten(1).abs()
+    sizes = conv2d(difference.permute(2, 0, 1), cosine_bank()[0].to(difference), stride=stride).flatten(1).abs()
     # Noise alone gives a mean of about 0.55. Bars and frozen blocks give none, and what is misaligned gives more.
     usual = sizes.mean(0)
     sizes = sizes.where((usual > 0.02) & (usual < 0.75), torch.nan)
@@ -86,8 +94,9 @@ class Bottleneck(nn.Module):
     def __init__(self, spectrum: Tensor, width: int) -> None:
         """`spectrum` is the (96,) standard deviation of each coefficient of the scaled noise."""
         super().__init__()
-        self.analysis = nn.Parameter(cosine_bank())
-        self.synthesis = nn.Parameter(cosine_bank().transpose(0, 1).flip(2, 3).contiguous())
+        analysis, synthesis = cosine_bank()
+        self.analysis = nn.Parameter(analysis.clone())
+        self.synthesis = nn.Parameter(synthesis.transpose(0, 1).flip(2, 3).contiguous())
         self.log_spectrum = nn.Parameter(spectrum.log())
         self.steepness = nn.Parameter(torch.ones(COEFFICIENTS, 1, 1))
         self.width = width

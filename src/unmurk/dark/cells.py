@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from unmurk.dark.planes import CELL, Planes, widened
+from unmurk.dark.planes import CELL, Planes
+from unmurk.filters import resize
 
 LUMA_VALUES = CELL * CELL
 CELL_VALUES = LUMA_VALUES * 3 // 2
@@ -12,20 +13,18 @@ CELL_VALUES = LUMA_VALUES * 3 // 2
 def pack(planes: Planes, factors: Tensor, dtype: torch.dtype) -> Tensor:
     """(h, w, 24): each cell's 16 luma, 4 Cb and 4 Cr values, times its (2, h, w) factors for luma and chroma."""
     packed = planes.luma.new_empty(*factors.shape[1:], CELL_VALUES, dtype=dtype)
-    for part, plane, factor in zip(_parts(packed), planes, _spread(factors), strict=True):
-        scaled = (_by_cell_row(plane, factor) * factor).to(dtype)
-        _words(part).copy_(_words(_like_part(scaled, part)))
+    for part, plane, factor in zip(_parts(packed), planes, factors, strict=True):
+        _words(part).copy_(_words(_like_part((plane * _spread(factor, plane)).to(dtype), part)))
     return packed
 
 
 def subtract_packed(planes: Planes, packed: Tensor, factors: Tensor) -> Planes:
     """`planes` less the picture that `packed` holds, times its factors."""
     results = []
-    for part, plane, factor in zip(_parts(packed), planes, _spread(factors), strict=True):
-        given = _by_cell_row(plane, factor)
-        unpacked = packed.new_empty(given.shape)
+    for part, plane, factor in zip(_parts(packed), planes, factors, strict=True):
+        unpacked = packed.new_empty(plane.shape)
         _words(_like_part(unpacked, part)).copy_(_words(part))
-        results.append(torch.addcmul(given, unpacked.float(), factor, value=-1).view_as(plane))
+        results.append(torch.addcmul(plane, unpacked.float(), _spread(factor, plane), value=-1))
     return Planes(*results)
 
 
@@ -36,17 +35,14 @@ def _parts(packed: Tensor) -> tuple[Tensor, Tensor]:
     return luma.view(rows, columns, 1, CELL, CELL), chroma.view(rows, columns, 2, CELL // 2, CELL // 2)
 
 
-def _spread(factors: Tensor) -> tuple[Tensor, Tensor]:
-    twice = widened(factors)
-    return widened(twice[:1, :, 0]), twice[1:]
+def _spread(factor: Tensor, plane: Tensor) -> Tensor:
+    """Smoothly, since a step between cells would print their grid on the picture."""
+    return resize(factor, (plane.shape[1], plane.shape[2]))
 
 
-def _by_cell_row(plane: Tensor, factor: Tensor) -> Tensor:
-    return plane.reshape(len(plane), factor.shape[1], -1, plane.shape[2])
-
-
-def _like_part(cell_rows: Tensor, part: Tensor) -> Tensor:
-    return cell_rows.view(*cell_rows.shape[:3], part.shape[1], -1).permute(1, 3, 0, 2, 4)
+def _like_part(plane: Tensor, part: Tensor) -> Tensor:
+    rows, columns, channels, side, _ = part.shape
+    return plane.view(channels, rows, side, columns, side).permute(1, 3, 0, 2, 4)
 
 
 def _words(values: Tensor) -> Tensor:

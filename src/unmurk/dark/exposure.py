@@ -22,7 +22,7 @@ _NATURAL_BLACK = 0.045  # the darkest part of a result may be this bright before
 _MOST_BLACK = 0.04
 _MOST_TINT = 3.5 / 224
 _MOST_BALANCE = 0.04  # of a channel's gamma: enough for a camera's error, too little to drain a sunset
-_VIBRANCE = 0.3  # added at high gain: quantising, clipped noise and denoising all take some colour
+_SATURATION = 0.12  # added at high gain: quantising, clipped noise and denoising all take some colour
 _GAMMAS = torch.linspace(0.6, 1, 5)
 _BALANCES = torch.linspace(-0.2, 0.2, 9)
 
@@ -89,7 +89,7 @@ def choose_looks(stats: Tensor, dim: Tensor, stops: float) -> Look:
         purple=black.clamp(max=_MOST_TINT),
         # With hardly any colour in the whole picture, what there is comes from the codec.
         grey=need * (2 - colour * 224 / 0.3).clamp(0, 1) * _MOST_TINT,
-        vibrance=_VIBRANCE * (curve.gain.log() / 1.5).clamp(max=1),
+        saturation=1 + _SATURATION * (curve.gain.log() / 1.5).clamp(max=1),
     )
 
 

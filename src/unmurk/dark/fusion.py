@@ -13,7 +13,7 @@ from unmurk.dark.planes import CELL, Planes
 from unmurk.filters import halve, resize, smooth
 from unmurk.motion.warp import flow_grid, sample
 
-_COPIED = 4  # noise that a codec copies is renewed all at once, which is no change of scene
+_COPIED = 4  # noise that a codec copies is renewed all at once, which in a still place is no change of scene
 _AGEING = 0.0015  # variance that each warp adds; the mean settles at 1 / √0.0015 = 26 frames
 _UNEVEN = 0.14  # pixels
 _MOST_SLIP = 0.5
@@ -66,7 +66,7 @@ class Step(NamedTuple):
 
 
 def predict(earlier: Step, seen: Observation, aligner: Aligner) -> Estimate | None:
-    """What an earlier step says of this frame. Its count drops where the two differ by more than noise."""
+    """What an earlier step says of this frame. Its evidence drops where the two differ by more than noise."""
     if earlier.seen.shot != seen.shot:
         return None
     planes, change = earlier.state.planes, seen.light - earlier.seen.light
@@ -82,16 +82,14 @@ def predict(earlier: Step, seen: Observation, aligner: Aligner) -> Estimate | No
     tests = (_TESTS.to(energy) @ energy.flatten(1)).view(-1, *cells)
     tests[:3] = smooth(tests[:3])
     tests[1:3] = smooth(tests[1:3])
-    allowed = (1 + variance + _COPIED * seen.profile.persistent) * (
-        1 + (seen.profile.textured - 1) * texture(detail, seen.noise)
-    )
+    uneven = smooth((flow - smooth(flow)).square().sum(0, keepdim=True))
+    uneven = resize(uneven / (uneven + _UNEVEN**2), cells)
+    renewal = _COPIED * seen.profile.persistent * (1 - uneven).square()
+    allowed = (1 + variance + renewal) * (1 + (seen.profile.textured - 1) * texture(detail, seen.noise))
     excess = tests.addcmul_(allowed, _THRESHOLDS.to(tests), value=-1).relu_().mul_(_PENALTIES.to(tests))
     mismatch = excess[:3].sum(0) + smooth(excess[3]) * 4
     # Where neighbouring tiles move differently, detail is misaligned by less than the tests can see.
-    uneven = smooth((flow - smooth(flow)).square().sum(0, keepdim=True))
-    slip = resize(uneven / (uneven + _UNEVEN**2), cells) * detail / (seen.noise[PIXELS] + detail / _MOST_SLIP)
-    # A codec moves its own errors in blocks, and a little slip is what averages those away.
-    slip *= (1 - 1.5 * seen.profile.persistent).clamp_min(0)
+    slip = uneven * (1 - seen.profile.persistent) * detail / (seen.noise[PIXELS] + detail / _MOST_SLIP)
     return Estimate(planes, (grid.abs().amax(0) < 1) / (variance + mismatch + slip + _AGEING))
 
 

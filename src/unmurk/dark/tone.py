@@ -10,7 +10,7 @@ from unmurk.filters import resize
 from unmurk.frames import Coding, mix_channels
 
 _SHADOW = 2.5  # times the pedestal: the luma below which its tint outweighs the scene's colour
-_PALEST = 0.7  # the saturation of the most compressed highlights
+_FADING = 0.13
 _LEVELS = 8192
 _STRIP = 130_000  # pixels at a time, which keeps them in a core's cache
 
@@ -48,10 +48,10 @@ class Look(NamedTuple):
     tint: Tensor  # (2,): the chroma to take out of shadows
     purple: Tensor  # (1,): the most by which shadows' red and blue are then lowered to their green
     grey: Tensor  # (1,): chroma well below this is dropped
-    vibrance: Tensor  # (1,): the share by which weak colours are strengthened
+    saturation: Tensor  # (1,)
 
     def flat(self) -> Tensor:
-        return torch.cat([*self.curve, self.balance, self.tint, self.purple, self.grey, self.vibrance], -1)
+        return torch.cat([*self.curve, self.balance, self.tint, self.purple, self.grey, self.saturation], -1)
 
     @classmethod
     def from_flat(cls, values: Tensor) -> "Look":
@@ -66,8 +66,9 @@ def brighten(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> tuple[
     levels = (torch.arange(_LEVELS + 1, device=luma.device) + 0.5) / _LEVELS
     lifted, flattening = look.curve.before_gamma(levels.clamp(max=1))
     gains = (lifted * look.curve.gamma * (1 + look.balance[:, None])).exp() / levels
-    # Colour that keeps its strength where contrast is lost looks painted on.
-    colour_gains = gains * (_PALEST + (1 - _PALEST) / flattening)
+    # Colour that keeps its strength all along a long shoulder looks painted on.
+    fading = _FADING * (4 / look.curve.knee - 1) * (1 - 1 / flattening)
+    colour_gains = gains * look.saturation * (1 - fading)
     luma_gains = coding.from_rgb()[0].to(gains) @ gains
 
     grey = resize(luma, small)
@@ -76,12 +77,10 @@ def brighten(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> tuple[
         rgb = _true_colour(grey[:, rows], chroma[:, rows], look, coding)
         light = brightest_channel(rgb)
         torch.sub(light, grey[:, rows], out=excess[:, rows])
-        # Only weak colours are strengthened, since strong ones would leave the gamut.
-        vibrance = rgb.amin(0, keepdim=True).div_(light / 2 + 1e-4).clamp_(0, 1).mul_(look.vibrance).add_(1)
         places = _places(light)
         for channel, table in zip(rgb, colour_gains, strict=True):
             channel *= table.index_select(0, places).view_as(channel)
-        bright_chroma[:, rows] = mix_channels(coding.from_rgb()[1:], rgb).mul_(vibrance)
+        bright_chroma[:, rows] = mix_channels(coding.from_rgb()[1:], rgb)
 
     # Luma takes the curve at its own resolution.
     bright_luma = resize(excess, size)

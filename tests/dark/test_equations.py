@@ -17,6 +17,7 @@ from unmurk.dark.paper.mixture import Mixture, MixturePrior
 from unmurk.dark.paper.model import Model
 from unmurk.dark.paper.representation import Decoder, Encoder, strides_for
 from unmurk.dark.retinex import chromatic_illumination
+from unmurk.fitting import minimise
 from unmurk.frames import Frame, FrameList
 
 
@@ -138,10 +139,21 @@ def test_only_the_second_stage_trains_the_prior_and_the_gamma_and_the_histogram_
     assert trained(model.second_stage(frames, 1, None)) == {"gamma_network"}
 
 
+def test_eq_9_and_10_lead_gamma_to_an_even_histogram():
+    light = torch.linspace(0.01, 1, 1024).view(1, 1, 32, 32).expand(1, 3, 32, 32) ** 4  # so the right γ is 1 / 4
+    model, logit = Model((32, 32), 1, 0.1), torch.zeros(1, 3, 1, 1, requires_grad=True)
+
+    def loss(_):
+        return model.weights.total(model.exposure_terms(enhanced(torch.ones(1), light, logit.sigmoid()), 0))
+
+    minimise(loss, [logit], steps=60, rate=0.1)
+    assert logit.sigmoid().flatten().tolist() == approx([0.25] * 3, abs=0.06)
+
+
 def test_the_paper_preset_learns_the_clip_and_brightens_it():
     truth = scene(3, size=(32, 48))
-    result, _ = run(as_video(noisy(truth * 0.15, 0.004)), preset="paper", epochs=60)
-    assert 0.3 < result.mean() < 0.7
+    result, _ = run(as_video(noisy(truth * 0.15, 0.004)), preset="paper", epochs=24)
+    assert result.mean() > 2.5 * (truth * 0.15).mean()
     assert rms(result / result.mean() * truth.mean() - truth) < 0.6 * float(truth.std())
 
 

@@ -77,7 +77,8 @@ def test_fusing_n_still_frames_leaves_one_nth_of_the_variance():
     profile = noise.measure(*pictures[:3])
     *_, last = sweep((Observation.of(planes, profile, 0, 0) for planes in pictures), ALIGNER)
     assert float(last.state.evidence.median()) == approx(6, abs=0.4)
-    assert rms(last.state.planes.luma - 0.2) == approx(0.02 / 6**0.5, rel=0.15)
+    # Interpolation takes a little more.
+    assert 0.75 < rms(last.state.planes.luma - 0.2) / (0.02 / 6**0.5) < 1.05
 
 
 def test_the_change_of_light_is_found_through_a_pan_and_a_passer_by():

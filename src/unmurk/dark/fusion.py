@@ -26,7 +26,7 @@ _TESTS = torch.tensor(
         [0, 0, 0.6, 0.2, 0.2, 0, 0, 0],
     ]
 )
-_THRESHOLDS = torch.tensor([1.5, 1.6, 1.7, 16])[:, None, None]  # times the energy that noise alone gives
+_THRESHOLDS = torch.tensor([1.75, 1.9, 1.9, 16])[:, None, None]  # times the energy that noise alone gives
 _PENALTIES = torch.tensor([0.4, 0.2, 0.07, 1])[:, None, None]  # from energy above that to variance
 
 

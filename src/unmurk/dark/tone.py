@@ -10,7 +10,7 @@ from unmurk.filters import resize
 from unmurk.frames import Coding, mix_channels
 
 _SHADOW = 2.5  # times the pedestal: the luma below which its tint outweighs the scene's colour
-_FADING = 0.13
+_FADING = 0.08
 _LEVELS = 8192
 _STRIP = 130_000  # pixels at a time, which keeps them in a core's cache
 

@@ -115,7 +115,7 @@ def running(
     The libraries' own pools spin while they wait, which would starve the decoder and the encoder.
     """
     device, before = _device(settings.device), (torch.get_num_threads(), cv2.getNumThreads())
-    threads = settings.threads or cv2.getNumberOfCPUs()
+    threads = settings.threads or count_cores()
     pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
@@ -125,6 +125,10 @@ def running(
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(before[0])
         cv2.setNumThreads(before[1])
+
+
+def count_cores() -> int:
+    return cv2.getNumberOfCPUs()
 
 
 def _device(name: str) -> torch.device:

@@ -15,10 +15,11 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed
 from unmurk import __version__
 from unmurk.errors import UnmurkError
 from unmurk.jobs.identity import named_files
-from unmurk.jobs.job import Job, Listener, Order, count_cores
+from unmurk.jobs.job import Job, Listener, Order
 from unmurk.jobs.record import Record
 from unmurk.jobs.run import RESTORING, remaining
 from unmurk.jobs.workspace import Workspace
+from unmurk.runtime import count_cores
 
 T = TypeVar("T")
 _CONNECTING_SECONDS = 10

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from unmurk.errors import UnmurkError, explaining
 from unmurk.frames import Clip, Frame
 from unmurk.jobs import methods
@@ -189,10 +187,6 @@ class Job:
 
 def encoder_threads(settings: Settings, cores: int) -> int:
     return settings.threads or cores * 3 // 2  # x264's own choice
-
-
-def count_cores() -> int:
-    return cv2.getNumberOfCPUs()
 
 
 def _name(segment: range) -> str:

@@ -9,12 +9,13 @@ from pathlib import Path
 from unmurk.errors import UnmurkError, explaining
 from unmurk.jobs.destination import Task, check_replaceable, publish
 from unmurk.jobs.identity import identify, named_files, resolved, same_job
-from unmurk.jobs.job import Job, Listener, Order, count_cores
+from unmurk.jobs.job import Job, Listener, Order
 from unmurk.jobs.methods import verb_of
 from unmurk.jobs.record import Record
 from unmurk.jobs.workspace import Workspace, claimed, folder_for
 from unmurk.media.formats import choose_suffix, read_stamp
 from unmurk.media.reading import open_footage
+from unmurk.runtime import count_cores
 from unmurk.settings import Output, Settings
 
 RESTORING = "restoring"

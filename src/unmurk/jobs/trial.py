@@ -7,7 +7,7 @@ from pathlib import Path
 
 from unmurk.frames import Frame
 from unmurk.jobs import methods
-from unmurk.jobs.job import Listener, count_cores, encoder_threads
+from unmurk.jobs.job import Listener, encoder_threads
 from unmurk.jobs.run import RESTORING
 from unmurk.media.container import demux, main_video, open_input
 from unmurk.media.footage import Footage
@@ -15,7 +15,7 @@ from unmurk.media.formats import choose_suffix, choose_writer
 from unmurk.media.reading import open_footage
 from unmurk.media.video import Video
 from unmurk.method import Fit
-from unmurk.runtime import ahead, running
+from unmurk.runtime import ahead, count_cores, running
 from unmurk.settings import Output, Settings
 
 _KEY_INTERVAL = 250  # frames, in x264 and x265

@@ -27,9 +27,14 @@ class Settings:
     threads: int | None = option(None, "The most CPU cores to use; all of them if absent.", within=(1, 1024))
 
     def __post_init__(self) -> None:
-        if self.preset not in get_args(Preset):
-            raise UnmurkError(f"preset must be one of {', '.join(get_args(Preset))}, not {self.preset!r}")
+        check_choice("preset", self.preset, Preset)
         check_ranges(self)
+
+
+def check_choice(name: str, value: object, choices: Any) -> None:
+    """Refuse a value that is not in the `Literal` type `choices`."""
+    if value not in get_args(choices):
+        raise UnmurkError(f"{name} must be one of {', '.join(map(str, get_args(choices)))}, not {value!r}")
 
 
 def check_ranges(options: Any) -> None:

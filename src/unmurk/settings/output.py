@@ -3,10 +3,10 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from unmurk.errors import UnmurkError
-from unmurk.settings.common import check_ranges, option
+from unmurk.settings.common import check_choice, check_ranges, option
 
 Codec = Literal["h264", "hevc", "av1", "prores", "ffv1"]
 PictureFormat = Literal["png", "tiff"]
@@ -29,8 +29,8 @@ class Output:
 
     def __post_init__(self) -> None:
         for name, choices in (("codec", Codec), ("frames", PictureFormat), ("depth", Depth)):
-            if (value := getattr(self, name)) not in (None, *get_args(choices)):
-                raise UnmurkError(f"{name} must be one of {', '.join(map(str, get_args(choices)))}, not {value!r}")
+            if (value := getattr(self, name)) is not None:
+                check_choice(name, value, choices)
         check_ranges(self)
         if self.span[1] <= self.span[0]:
             raise UnmurkError(f"end ({self.end}) must come after start ({self.start})")

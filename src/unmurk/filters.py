@@ -5,6 +5,12 @@ from torch import Tensor
 from torch.nn import functional
 
 
+def strips(rows: int, width: int, pixels: int, device: torch.device) -> list[slice]:
+    """Spans of rows that hold about `pixels` each, so that work on them stays in a CPU's cache. A GPU takes all."""
+    count = max(1, pixels // width) if device.type == "cpu" else rows
+    return [slice(top, min(top + count, rows)) for top in range(0, rows, count)]
+
+
 def halve(image: Tensor) -> Tensor:
     """Means of 2×2 blocks, for even sizes. Ten times faster than `avg_pool2d`."""
     rows = image[..., ::2, :] + image[..., 1::2, :]

@@ -5,12 +5,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unmurk.filters import resize
+from unmurk.filters import resize, strips
 from unmurk.frames import Coding, Frame, mix_channels
 
 # 8-bit colour is held in 16-bit planes: exact to 1/128 of a level, in half the memory of floats.
 _FINE = Coding(luma_span=255 * 64, neutral=1 << 14, chroma_span=255 * 64)
-_STRIP = 1 << 16  # pixels at a time, to stay in the cache
+_STRIP = 1 << 16  # pixels
 
 
 def white(dtype: torch.dtype) -> float:
@@ -55,6 +55,4 @@ def fill_rgb(picture: Tensor, frame: Frame) -> Tensor:
 
 
 def _strips(picture: Tensor) -> list[slice]:
-    height, width, _ = picture.shape
-    rows = max(1, _STRIP // width) if picture.is_cpu else height
-    return [slice(top, top + rows) for top in range(0, height, rows)]
+    return strips(picture.shape[0], picture.shape[1], _STRIP, picture.device)

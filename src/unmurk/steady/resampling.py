@@ -1,17 +1,15 @@
 """Between a frame's stored planes and small R'G'B' maps. These are the only full-size steps, so they are tuned."""
 
-from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unmurk.filters import halve, resize
+from unmurk.filters import halve, resize, strips
 from unmurk.frames import Coding, Frame, mix_channels
 
-_STRIP = 250_000  # pixels, so that what is made on the way stays in a CPU's cache
+_STRIP = 250_000  # pixels of luma
 
 
 def shrink(frame: Frame, size: tuple[int, int]) -> Tensor:
@@ -83,11 +81,10 @@ def correct_frame_roughly(frame: Frame, correction: Tensor, picture: Tensor) -> 
     return frame.with_planes(luma, chroma)
 
 
-def _strips(frame: Frame, device: torch.device) -> Iterator[tuple[int, int]]:
-    """Spans of chroma's rows. A GPU takes them all at once."""
+def _strips(frame: Frame, device: torch.device) -> list[tuple[int, int]]:
+    """Spans of chroma's rows."""
     rows = frame.stored_chroma.shape[1]
-    count = max(8, _STRIP * rows // frame.stored_luma.numel()) if device.type == "cpu" else rows
-    return pairwise([*range(0, rows, count), rows])
+    return [(span.start, span.stop) for span in strips(rows, frame.stored_luma.numel() // rows, _STRIP, device)]
 
 
 def _widen(maps: Tensor, width: int) -> Tensor:

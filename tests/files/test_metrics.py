@@ -8,16 +8,19 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage, stats
+from scipy.spatial.distance import jensenshannon
 from skimage import data
 
 import unmurk
 from unmurk.frames import Frame
 from unmurk.metrics import fidelity, underwater
 from unmurk.metrics.niqmc import niqmc
+from unmurk.metrics.prediction import autoregressive, saliency
 from unmurk.metrics.report import removed
 from unmurk.metrics.statistics import distance, fit_asymmetric, fit_weibull
 from unmurk.metrics.temporal import Steadiness
 
+DATA = Path(os.environ.get("UNMURK_METRIC_DATA", "absent"))
 PHOTO = data.astronaut()[:384:2, ::2].copy()
 seeded = settings(max_examples=8, deadline=None, derandomize=True, database=None)
 
@@ -26,7 +29,7 @@ def frame(picture):
     return Frame.from_rgb(torch.tensor(picture).permute(2, 0, 1).float() / 255)
 
 
-@pytest.mark.skipif("UNMURK_METRIC_DATA" not in os.environ, reason="needs the publishers' files: see docs/scores.md")
+@pytest.mark.skipif(not DATA.exists(), reason="needs the publishers' files: see docs/scores.md")
 @pytest.mark.parametrize(
     ("name", "picture", "published", "within"),
     [
@@ -37,8 +40,7 @@ def frame(picture):
     ],
 )
 def test_published_values(name, picture, published, within):
-    folder = Path(os.environ["UNMURK_METRIC_DATA"])
-    scores = unmurk.score(folder / picture, metrics=[name], **{f"{name}_model": folder / f"{name}_model.mat"})
+    scores = unmurk.score(DATA / picture, metrics=[name], **{f"{name}_model": DATA / f"{name}_model.mat"})
     assert scores[name] == pytest.approx(published, abs=within)
 
 
@@ -75,9 +77,34 @@ def test_uciqe_on_a_worked_picture():
     assert underwater.uciqe(picture) == pytest.approx(expected, abs=1e-3)
 
 
-def test_niqmc_is_eight_bits_for_a_flat_histogram_and_falls_with_contrast():
-    assert niqmc(np.tile(np.arange(256, dtype=np.uint8)[:, None], (16, 1, 3))) == pytest.approx(8)
+@pytest.mark.skipif(not (DATA / "i01_01_5.bmp").exists(), reason="needs a TID2013 picture: see docs/scores.md")
+def test_niqmc_against_its_authors_value():
+    assert unmurk.score(DATA / "i01_01_5.bmp", metrics=["niqmc"])["niqmc"] == pytest.approx(4.7457, abs=0.03)
+
+
+def test_niqmc_on_worked_pictures():
+    # Every seventh row of this ramp falls in a bin of its own, and its greys fill the histogram evenly.
+    ramp = np.linspace(0, 254, 7 * 63 + 1).round().astype(np.uint8)
+    assert niqmc(np.tile(ramp[:, None, None], (1, 28, 3))) == pytest.approx(6, abs=0.02)
+    local, tones = np.r_[1 + 256 * 2, np.ones(63)], np.r_[1 + 2 * 21 * 21, np.ones(127)]  # of 9 pixels, a fifth is 2
+    black = stats.entropy(local, base=2) - 2.2 * jensenshannon(tones, np.ones(128), base=2) ** 2
+    assert niqmc(np.zeros((21, 21, 3), np.uint8)) == pytest.approx(black)
     assert niqmc(PHOTO) > niqmc(PHOTO // 2) > niqmc(PHOTO // 8)
+
+
+def test_a_pixel_is_predicted_by_least_squares_on_its_surroundings():
+    plane = np.random.default_rng(0).uniform(0, 255, (15, 15))
+    patches = [plane[y - 1 : y + 2, x - 1 : x + 2].ravel() for y in range(5, 10) for x in range(5, 10)]
+    own, others = patches[12], np.delete(patches, 12, 0)
+    weights = np.linalg.lstsq(np.delete(others, 4, 1), others[:, 4])[0]
+    assert autoregressive(plane, 2, step=7)[1, 1] == pytest.approx(np.delete(own, 4) @ weights)
+
+
+def test_what_cannot_be_predicted_is_salient():
+    picture = np.full((94, 188, 3), 120, np.uint8)
+    picture[30:60, 30:60] = np.random.default_rng(0).integers(0, 255, (30, 30, 3))
+    found = saliency(picture)
+    assert found[20:25, 20:25].min() > 0.7 and found[:, 50:].max() < 0.01
 
 
 def steadiness(pictures):

@@ -15,7 +15,7 @@ class Metric:
 METRICS = {
     "niqe": Metric("picture", "lower", "naturalness", "two blocks of 96×96 with detail in them"),
     "ilniqe": Metric("picture", "lower", "naturalness, with colour", "a picture with detail in it"),
-    "niqmc": Metric("picture", "higher", "contrast; approximate, unchecked"),
+    "niqmc": Metric("picture", "higher", "contrast"),
     "uiqm": Metric("picture", "higher", "underwater quality; unchecked"),
     "uciqe": Metric("picture", "higher", "underwater colour; unchecked"),
     "flicker": Metric("time", "lower", "wobble of light, in % of its mean", "three frames of one shot"),

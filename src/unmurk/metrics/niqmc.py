@@ -1,26 +1,30 @@
-"""Contrast as information, after NIQMC (Gu et al. 2017). It is not checked against its authors' values."""
+"""NIQMC (Gu et al. 2017): contrast as the information in a picture's salient parts, and the evenness of its tones."""
 
-import cv2
 import numpy as np
 from scipy.spatial.distance import jensenshannon
 from scipy.stats import entropy
 
-from unmurk.metrics.statistics import Picture
+from unmurk.metrics.prediction import autoregressive, bilateral, saliency
+from unmurk.metrics.statistics import Floats, Picture, resized
 
 _SHARES = (0.2, 0.4, 0.6, 0.8, 1.0)
-_BINS, _GLOBAL_WEIGHT = 128, 2.2
+_STEP, _GLOBAL_WEIGHT = 7, 2.2
 
 
 def niqmc(picture: Picture) -> float:
-    """L - 2.2 G, in bits.
+    """L - 2.2 G, in bits, so at most 6.
 
-    L is the greatest entropy of the grey levels among the 20%, 40%, … 100% of pixels that their neighbours predict
-    worst, and G is the Jensen-Shannon divergence of the histogram from a flat one. The paper predicts with an
-    autoregressive model as well as the bilateral filter, and chooses the share by saliency.
+    L is the greatest entropy, in 64 bins, of the predicted grey of every seventh row and column, among its most
+    salient 20%, 40%, … 100%. G is the Jensen-Shannon divergence of the grey's 128 bins from a flat histogram.
     """
-    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-    surprise = abs(grey - cv2.bilateralFilter(grey.astype(np.float32), 3, 25, 3))
-    ranked = grey.ravel()[np.argsort(-surprise.ravel(), kind="stable")]
-    local = max(entropy(np.bincount(ranked[: round(share * grey.size)]), base=2) for share in _SHARES)
-    histogram, _ = np.histogram(grey, _BINS, (0, 256))
-    return float(local - _GLOBAL_WEIGHT * jensenshannon(histogram, np.ones(_BINS), base=2) ** 2)
+    grey = np.round(picture @ np.array([0.298936, 0.587043, 0.114021]))
+    predicted = 0.8 * bilateral(grey[..., None], 1, 3, 25.5, _STEP)[..., 0] + 0.2 * autoregressive(grey, 3, _STEP)
+    ranked = predicted.round().ravel()[np.argsort(-resized(saliency(picture), *predicted.shape).ravel(), kind="stable")]
+    local = max(entropy(1 + 256 * _counts(ranked[: round(share * len(ranked))], 4), base=2) for share in _SHARES)
+    return float(local - _GLOBAL_WEIGHT * jensenshannon(1 + 2 * _counts(grey, 2), np.ones(128), base=2) ** 2)
+
+
+def _counts(levels: Floats, spacing: int) -> Floats:
+    """A histogram whose bins are centred on 0, `spacing`, …. A level midway counts to the lower, as in MATLAB."""
+    bins = 256 // spacing
+    return np.bincount(np.ceil(levels.ravel() / spacing - 0.5).clip(0, bins - 1).astype(int), minlength=bins) * 1.0

@@ -88,6 +88,10 @@ def test_refusals_name_the_cause(cli, gain, clip, arguments, cause, code):
     [
         ("lutrgb=r=val/8:g=val/8:b=val/8", "dark", "dark"),
         ("lutrgb=r=val/4", "water", "Red"),
+        ("hue=s=0,lutrgb=r=val*0.95:b=val*0.7", "water", "lamp-lit"),
+        ("hue=s=0,lutrgb=r=val*0.95:b=val*0.7,drawbox=h=52:c=black:t=fill", "water", "try Dark"),
+        ("hue=s=0,lutrgb=r=val/3:g=val/4:b=val/8", "dark", "dark"),  # a street lamp
+        ("drawbox=c=skyblue:t=fill,drawbox=w=20:c=red:t=fill", "deflicker", "neither"),
         ("eq=brightness='0.05*mod(n,2)':eval=frame", "deflicker", "jumps"),
         ("null", "deflicker", "neither"),
     ],

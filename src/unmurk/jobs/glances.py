@@ -13,7 +13,8 @@ from unmurk.media.video import Video
 _PLACES, _FRAMES, _SIZE = 6, 6, (45, 80)
 _CHEAP_PIXELS = 60_000_000  # what may be decoded to get from a key frame to a place
 _BLANK = 0.002  # less detail than this is a fade or a lens cap
-_DIM, _DARK, _CAST, _FLICKER = 0.3, 0.2, 0.15, 0.0015
+_DIM, _DARK, _FLICKER = 0.3, 0.2, 0.0015
+_CAST, _GREEN, _RED = 0.15, 0.1, 0.005
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Glance:
     start: int  # a frame of the clip
     brightness: float  # the mean of the strongest channel
     cast: float  # the share of green or blue, whichever is stronger, that red lacks in the brighter half
+    green: float  # the share by which green exceeds the mean of the other two
+    red: float  # the share of the light that is strongly red
     detail: float
     flicker: float  # the typical wobble of the mean level, whose steady drift does not count
 
@@ -30,10 +33,15 @@ class Glance:
         grey = pictures.mean(1)
         red, *others = pictures.movedim(1, 0)[:, grey >= grey.median()].mean(1).tolist()
         wobble = grey.mean((1, 2)).diff(n=2).abs() / 4
+        colours = pictures.mean(0).flatten(1)
+        light = colours.sum(0) + 1e-6  # what is black has no colour to speak of
+        greenness = (colours[1] - colours[::2].mean(0)) / (colours[1] + 0.02)
         return cls(
             start,
             brightness=float(pictures.mean((0, 2, 3)).max()),
             cast=1 - red / max(*others, 0.01),
+            green=float((greenness * light).sum() / light.sum()),
+            red=float(light[colours[0] - colours[1] > 0.3].sum() / light.sum()),
             detail=float((grey - smooth(grey, 4)).abs().mean()),
             flicker=float(wobble.median()) if len(wobble) else 0,
         )
@@ -59,9 +67,15 @@ def telling_start(glances: list[Glance], verb: str) -> int:
 
 def suggest(glances: list[Glance]) -> tuple[str, str]:
     """A verb, and the reason for it."""
-    brightness, cast, flicker = np.median([(g.brightness, g.cast, g.flicker) for g in glances], axis=0)
-    if cast > _CAST and brightness > _DARK:
+    figures = [(g.brightness, g.cast, g.green, g.red, g.flicker) for g in glances]
+    brightness, cast, green, red, flicker = np.median(figures, axis=0)
+    # A blue sky lacks red too, but water that takes this much leaves nothing red.
+    if cast > _CAST and brightness > _DARK and red < _RED:
         return "water", "Red is faint, as it is under water."
+    # A lamp's light is short of both red and blue when it comes back through water. Lamps on land are warm or white.
+    if green > _GREEN:
+        hint = " It is dim too, so try Dark as well." * bool(brightness < _DARK)
+        return "water", "The light is greenish, as it is in murky or lamp-lit water." + hint
     if brightness < _DIM:
         return "dark", "The picture is dark."
     if flicker > _FLICKER:

@@ -21,7 +21,7 @@ from unmurk.media.reading import for_methods, open_footage
 from unmurk.media.video import Video
 from unmurk.media.video_writer import VideoWriter
 from unmurk.media.writer import Writer
-from unmurk.method import Fit, Method
+from unmurk.method import Fit, Method, known_cuts
 from unmurk.runtime import Report, Runtime, Say, ahead, running
 from unmurk.settings import Output, Settings
 
@@ -100,13 +100,11 @@ class Job:
 
         with explaining("write", self.order.output):
             self.writer.write_segment(readable(), workspace.folder, _name(segment))
-            # A method finds cuts either in its fit or as it restores.
-            cuts = {int(cut) for cut in (*fit.get("cuts", ()), *getattr(method, "cuts", ()))}
             note = {
                 "bytes": self._bytes(segment),
                 "lost": lost,
                 "flawed": sum(number in clip.flawed for number in numbers),
-                "cuts": [clip.span[cut] for cut in sorted(cuts) if cut in segment and cut > 0],
+                "cuts": [clip.span[cut] for cut in sorted(known_cuts(method, fit)) if cut in segment and cut > 0],
                 "seconds": time.perf_counter() - began,
             }
             workspace.write_note(_name(segment), note)

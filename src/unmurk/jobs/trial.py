@@ -55,10 +55,10 @@ def try_out(
     writer = choose_writer(part, suffix, options, encoder_threads(settings, count_cores()), "preview")
     surveying, waiting, awaited = 0.0, 0.0, 1
 
-    def timed(name: str, step: Callable[[], Fit]) -> Fit:
+    def timed(_: str, step: Callable[[], Fit]) -> Fit:
         nonlocal surveying
         start, result = time.perf_counter(), step()
-        surveying += (time.perf_counter() - start) * name.startswith("survey")
+        surveying += time.perf_counter() - start
         return result
 
     with running(settings, listener.report, listener.say, timed) as runtime:

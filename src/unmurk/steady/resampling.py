@@ -9,7 +9,7 @@ from torch.nn import functional
 from unmurk.filters import halve, resize, strips
 from unmurk.frames import Coding, Frame, mix_channels
 
-_STRIP = 250_000  # pixels of luma
+_STRIP = 200_000  # pixels of luma
 
 
 def shrink(frame: Frame, size: tuple[int, int]) -> Tensor:
@@ -135,8 +135,17 @@ def _area(have: int, want: int, device: torch.device) -> tuple[Tensor, Tensor]:
 
 
 def _shrink_plane(plane: Tensor, size: tuple[int, int]) -> Tensor:
-    short = _mix_rows(plane.float(), *_area(plane.shape[0], size[0], plane.device))
+    parts = _shrinking_strips(*plane.shape, size[0], plane.device)
+    short = torch.cat([_mix_rows(plane[span].float(), rows, weights) for span, rows, weights in parts])
     return _mix_rows(short.T, *_area(plane.shape[1], size[1], plane.device)).T
+
+
+@lru_cache(maxsize=16)
+def _shrinking_strips(height: int, width: int, want: int, device: torch.device) -> list[tuple[slice, Tensor, Tensor]]:
+    """`_area` in parts, each with the span of rows that it reads, so that no whole plane of floats is made."""
+    rows, weights = _area(height, want, device)
+    parts = ((rows[span], weights[span]) for span in strips(want, -(-height * width // want), _STRIP, device))
+    return [(slice(int(own.min()), int(own.max()) + 1), own - own.min(), shares) for own, shares in parts]
 
 
 def _to_chroma_size(luma: Tensor, rows: int, columns: int) -> Tensor:

@@ -83,8 +83,9 @@ def try_out(
 
     # A survey grows with the clip and a network's training does not, but for the paper's, which holds every frame.
     growing = fitting if settings.preset == "paper" else surveying
-    # The wait for the first frame was work on all that had been read by then.
-    each = growing / len(fitted) + waiting / awaited + flowing / len(shown)
+    # The wait for the first frame was work on all that had been read by then. What was read later is in `flowing`.
+    in_advance = max(0, 1 - (len(watched.read) - awaited) / len(shown))
+    each = growing / len(fitted) + in_advance * waiting / awaited + flowing / len(shown)
     result = replace(open_footage(written, rate=options.fps), hdr=clip.hdr)
     return Trial(result, fitting - growing + each * len(clip), _whole_size(result, len(clip)))
 

@@ -20,9 +20,9 @@ from torch import Tensor
 from unmurk import Deflicker, Water, restore_frames
 from unmurk.filters import resize
 from unmurk.media.reading import open_footage
+from unmurk.plugins import Model
 from unmurk.runtime import running
 from unmurk.steady.correction import correct
-from unmurk.steady.plugins import Model
 from unmurk.water.look import fit_look
 
 HEIGHT, WIDTH = 216, 384

@@ -31,6 +31,18 @@ class Coding:
     def to_rgb(self) -> Tensor:
         return self.from_rgb().inverse()
 
+    def stored_to_rgb(self) -> Tensor:
+        """The (3, 4) matrix from a frame's three stored numbers and 1 to R'G'B'."""
+        return self._from_stored(self.to_rgb())
+
+    def stored_to_grey(self) -> Tensor:
+        """The (1, 4) matrix from the same to luma."""
+        return self._from_stored(torch.eye(1, 3))
+
+    def _from_stored(self, mix: Tensor) -> Tensor:
+        matrix = mix / torch.tensor([self.luma_span, self.chroma_span, self.chroma_span])
+        return torch.cat([matrix, -matrix @ matrix.new_tensor([[self.black], [self.neutral], [self.neutral]])], 1)
+
 
 @dataclass(frozen=True)
 class Frame:

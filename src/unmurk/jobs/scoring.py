@@ -25,6 +25,7 @@ from unmurk.metrics.statistics import Picture
 from unmurk.metrics.temporal import Steadiness
 from unmurk.metrics.underwater import uciqe, uiqm
 from unmurk.runtime import Runtime, ahead, running
+from unmurk.sampling import spread
 from unmurk.settings import Settings
 
 Scores = dict[str, float | None]
@@ -131,9 +132,8 @@ def _named(chosen: Sequence[object], clips: Clips) -> dict[str, object]:
 
 def _sampled(clip: View, metrics: dict[str, PictureMetric], frames: int, runtime: Runtime) -> dict[str, float]:
     """The means over evenly spread frames, of which those without a value are left out."""
-    count = min(frames, len(clip)) if metrics else 0
-    numbers = [int((place + 0.5) * len(clip) / count) for place in range(count)]
-    pictures = map(levels, clip.frames() if count == len(clip) else map(clip.frame, numbers))
+    numbers = spread(len(clip), frames if metrics else 0)
+    pictures = map(levels, clip.frames() if len(numbers) == len(clip) else map(clip.frame, numbers))
     # Users' models stay on one thread, since they may hold state.
     own = {name: metric for name, metric in metrics.items() if isinstance(metric, Scorer)}
 
@@ -143,7 +143,7 @@ def _sampled(clip: View, metrics: dict[str, PictureMetric], frames: int, runtime
     rows = []
     for picture, row in runtime.map(built_in, pictures):
         rows.append(row | {name: metric(picture) for name, metric in own.items()})
-        runtime.report("scoring", len(rows), count, "frames")
+        runtime.report("scoring", len(rows), len(numbers), "frames")
     return {name: fmean([row[name] for row in rows if math.isfinite(row[name])] or [math.nan]) for name in metrics}
 
 

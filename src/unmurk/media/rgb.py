@@ -42,11 +42,9 @@ def fill_rgb(picture: Tensor, frame: Frame) -> Tensor:
     luma, chroma = frame.stored_luma, frame.stored_chroma
     if chroma.shape[1:] != frame.size:
         chroma = resize(chroma.float(), frame.size)
-    mix = coding.to_rgb() if picture.shape[2] == 3 else torch.eye(1, 3)
-    matrix = mix * top / torch.tensor([coding.luma_span, coding.chroma_span, coding.chroma_span])
-    offset = -matrix @ torch.tensor([coding.black, coding.neutral, coding.neutral], dtype=torch.float32)
-    offset += 0.0 if picture.is_floating_point() else 0.5  # the copy truncates
-    matrix, offset = matrix.to(luma.device), offset[:, None].to(luma.device)
+    affine = (coding.stored_to_rgb() if picture.shape[2] == 3 else coding.stored_to_grey()) * top
+    affine[:, 3] += 0.0 if picture.is_floating_point() else 0.5  # the copy truncates
+    matrix, offset = affine.to(luma.device).split([3, 1], 1)
     for rows in _strips(picture):
         planes = torch.cat([luma[:, rows].float(), chroma[:, rows].float()]).flatten(1)
         for channel, plane in enumerate(torch.addmm(offset, matrix, planes).clamp_(0, top)):

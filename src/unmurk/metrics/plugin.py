@@ -7,8 +7,8 @@ import torch
 from unmurk.errors import UnmurkError
 from unmurk.filters import resize
 from unmurk.metrics.statistics import Picture
+from unmurk.plugins import Model
 from unmurk.runtime import Runtime
-from unmurk.steady.plugins import Model
 
 
 def name_of(given: object) -> str:

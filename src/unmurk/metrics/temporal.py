@@ -12,7 +12,8 @@ from unmurk.filters import smooth
 from unmurk.frames import Frame
 from unmurk.motion.cuts import is_cut, thumbnail
 from unmurk.motion.flow import dis_flow
-from unmurk.motion.warp import flow_grid, warp
+from unmurk.motion.warp import flow_grid, inside, warp
+from unmurk.sampling import proxy_size
 
 _PIXELS = 270 * 480
 _CELLS = 6  # along each side
@@ -22,8 +23,7 @@ class Steadiness:
     """Takes a clip's frames in order, each with the frame that motion is measured on. Cuts do not count."""
 
     def __init__(self, size: tuple[int, int]) -> None:
-        scale = min(1, math.sqrt(_PIXELS / (size[0] * size[1])))
-        self._size = round(size[0] * scale), round(size[1] * scale)
+        self._size = proxy_size(size, _PIXELS)
         self._last: tuple[Tensor, Tensor, Tensor] | None = None
         self._errors: list[float] = []
         self._wobbles: list[float] = []
@@ -71,4 +71,4 @@ def _visible(flow: Tensor, back: Tensor) -> Tensor:
     """Where the flow stays in the picture and the opposite one leads back (Sundaram, Brox and Keutzer 2010)."""
     back = warp(back[None], flow[None])[0]
     agree = (flow + back).square().sum(0) < 0.01 * (flow.square() + back.square()).sum(0) + 0.5
-    return torch.logical_and(agree, flow_grid(flow).abs().amax(0) < 1)
+    return torch.logical_and(agree, inside(flow_grid(flow))[0])

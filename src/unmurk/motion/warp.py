@@ -22,6 +22,11 @@ def flow_grid(flow: Tensor) -> Tensor:
     return torch.addcmul(identity_grid((height, width), flow.device), flow, scale)
 
 
+def inside(grid: Tensor) -> Tensor:
+    """(..., 1, h, w): 1 where a (..., 2, h, w) grid points into the picture."""
+    return (grid.abs().amax(-3, keepdim=True) < 1).float()
+
+
 def sample(image: Tensor, grid: Tensor, mode: Literal["bilinear", "bicubic"] = "bilinear") -> Tensor:
     """Read (N, C, H, W) at a (N, 2, h, w) grid. Past the edge it repeats the edge."""
     return functional.grid_sample(image, grid.permute(0, 2, 3, 1), mode, "border", align_corners=False)

@@ -1,6 +1,5 @@
 """What is measured of each frame as it is read: small copies of it, and its link to the frame before."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -12,11 +11,11 @@ from unmurk.filters import smooth
 from unmurk.frames import Frame
 from unmurk.motion.cuts import is_cut, thumbnail
 from unmurk.motion.flow import dis_flow
-from unmurk.motion.warp import flow_grid, sample
+from unmurk.motion.flow_model import FlowModel
+from unmurk.motion.warp import flow_grid, inside, sample
 from unmurk.runtime import Runtime
 from unmurk.steady.bars import find_bars
 from unmurk.steady.light import agreement
-from unmurk.steady.plugins import FlowModel
 from unmurk.steady.resampling import shrink
 
 # A frame to be steadied, and the same frame before it was enhanced, if there is one.
@@ -47,11 +46,6 @@ class _Measured:
     moment: Moment
     thumbnail: Tensor
     for_flow: Tensor
-
-
-def proxy_size(size: tuple[int, int], pixels: int) -> tuple[int, int]:
-    scale = min(1, math.sqrt(pixels / (size[0] * size[1])))
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def texture(rgb: Tensor) -> Tensor:
@@ -95,8 +89,3 @@ def measure(
         return now.pair, replace(now.moment, link=Link(flow, *agreement(earlier, blurred, inside(grid))))
 
     return runtime.map(link, pairwise(chain([None], runtime.map(reduce, pairs))))
-
-
-def inside(grid: Tensor) -> Tensor:
-    """(..., 1, h, w): 1 where a (..., 2, h, w) grid points into the picture."""
-    return (grid.abs().amax(-3, keepdim=True) < 1).float()

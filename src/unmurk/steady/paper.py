@@ -9,14 +9,14 @@ from torch import Tensor
 from unmurk.fitting import minimise
 from unmurk.frames import Frame
 from unmurk.motion.flow import dis_flow
-from unmurk.motion.warp import flow_grid, sample
+from unmurk.motion.flow_model import FlowModel
+from unmurk.motion.warp import flow_grid, inside, sample
 from unmurk.runtime import Runtime
 from unmurk.steady.field import FieldSize
 from unmurk.steady.light import agreement
 from unmurk.steady.losses import wave_losses
-from unmurk.steady.moments import Pair, inside, texture
+from unmurk.steady.moments import Pair, texture
 from unmurk.steady.patches import Patches
-from unmurk.steady.plugins import FlowModel
 from unmurk.steady.rectification import rectify
 
 PICTURE_FIELD, FLOW_FIELD = FieldSize(growth=1.44), FieldSize(growth=1.38)

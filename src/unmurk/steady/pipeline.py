@@ -12,12 +12,13 @@ import torch
 from torch import Tensor
 
 from unmurk.frames import Clip, Frame
+from unmurk.motion.flow_model import FlowModel
 from unmurk.runtime import Runtime, ahead
+from unmurk.sampling import proxy_size
 from unmurk.settings.steady import Steady
 from unmurk.steady import paper
 from unmurk.steady.finishing import Rendered, finish, with_neighbours
-from unmurk.steady.moments import Moment, Pair, measure, proxy_size
-from unmurk.steady.plugins import FlowModel
+from unmurk.steady.moments import Moment, Pair, measure
 from unmurk.steady.presets import plan_for
 from unmurk.steady.resampling import correct_frame, correct_frame_roughly, with_rgb
 from unmurk.steady.shot import Shot

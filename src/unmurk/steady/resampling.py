@@ -101,10 +101,7 @@ def _rgb_to_stored(coding: Coding, device: torch.device) -> Tensor:
 @lru_cache(maxsize=8)
 def _stored_to_rgb(coding: Coding, device: torch.device) -> Tensor:
     """The (4, 4) matrix from a frame's three stored numbers and 1 to R'G'B' and 1."""
-    spans = torch.tensor([coding.luma_span, coding.chroma_span, coding.chroma_span])
-    matrix: Tensor = torch.block_diag(coding.to_rgb() / spans, torch.ones(1, 1))
-    matrix[:3, 3] = -matrix[:3, :3] @ matrix.new_tensor([coding.black, coding.neutral, coding.neutral])
-    return matrix.to(device)
+    return torch.cat([coding.stored_to_rgb(), torch.eye(4)[3:]]).to(device)
 
 
 @lru_cache(maxsize=8)

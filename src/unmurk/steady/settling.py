@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from unmurk.filters import resize, smooth
-from unmurk.steady.moments import inside
+from unmurk.motion.warp import inside
 from unmurk.steady.regression import gain_and_offset, local_affine
 from unmurk.steady.shot import Shot
 

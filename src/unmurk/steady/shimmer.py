@@ -7,7 +7,8 @@ from unmurk.filters import resize, smooth
 from unmurk.frames import Frame
 from unmurk.motion.flow import dis_flow
 from unmurk.motion.warp import warp
-from unmurk.steady.moments import Pair, proxy_size
+from unmurk.sampling import proxy_size
+from unmurk.steady.moments import Pair
 
 _FLOW_PIXELS = 540 * 960
 _STRONGEST = 6 / 255  # a greater change is something that happened

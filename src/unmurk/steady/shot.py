@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from unmurk.filters import pad_edges
-from unmurk.motion.warp import flow_grid, sample, warp
+from unmurk.motion.warp import flow_grid, inside, sample, warp
 from unmurk.steady.bars import picture_area
-from unmurk.steady.moments import Moment, inside
+from unmurk.steady.moments import Moment
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from torch import Tensor
 from unmurk.filters import resize, smooth
 from unmurk.frames import Clip
 from unmurk.runtime import Runtime
+from unmurk.sampling import proxy_size, spread
 from unmurk.steady.bars import find_bars, picture_area
 from unmurk.steady.correction import correct
 from unmurk.steady.light import accumulate, brief_frames, lasting
-from unmurk.steady.moments import proxy_size
 from unmurk.steady.resampling import shrink
 from unmurk.steady.shot import Shot, steps
 from unmurk.steady.start import even_exposure
@@ -22,7 +22,7 @@ _KNEE = 0.04  # the width of the roll-off into black and into white
 
 def fit_fixed_look(clip: Clip, runtime: Runtime) -> Tensor:
     """One look for a whole clip, from frames spread over it."""
-    size, numbers = proxy_size(clip.size, _SAMPLE_PIXELS), _spread(len(clip))
+    size, numbers = proxy_size(clip.size, _SAMPLE_PIXELS), spread(len(clip), _SAMPLES)
     samples, bars = [], []
     for number in numbers:
         for frame in clip.frames(number, number + 1):
@@ -43,7 +43,7 @@ def enhance(shot: Shot, fixed_look: Tensor | None) -> Tensor:
     if fixed_look is None:
         light, moments = _relative_light(shot), shot.earlier + shot.moments
         bright = (light > 0.3).nonzero().flatten().tolist()
-        chosen = [bright[index] for index in _spread(len(bright))]
+        chosen = [bright[index] for index in spread(len(bright), _SAMPLES)]
         samples = shot.crop([moments[index].picture / light[index] for index in chosen])
         look = fit_look(resize(samples, proxy_size(shot.size, _SAMPLE_PIXELS)))
         light = light[-len(shot) :, None, None, None]
@@ -55,10 +55,6 @@ def enhance(shot: Shot, fixed_look: Tensor | None) -> Tensor:
     correction = correction.repeat(1, 1, 1, *rescue.shape[2:])
     correction[:, :, 3] += rescue
     return correction
-
-
-def _spread(count: int) -> list[int]:
-    return sorted({(2 * index + 1) * count // (2 * _SAMPLES) for index in range(_SAMPLES)})
 
 
 def _relative_light(shot: Shot) -> Tensor:

@@ -7,10 +7,10 @@ from torch import nn
 
 from unmurk.errors import UnmurkError
 from unmurk.frames import Frame
+from unmurk.plugins import Model
 from unmurk.runtime import Runtime
 from unmurk.steady.correction import followed_by, identity
 from unmurk.steady.moments import Pair
-from unmurk.steady.plugins import Model
 from unmurk.steady.regression import local_affine
 from unmurk.steady.resampling import correct_frame, with_rgb
 

@@ -12,12 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from unmurk.errors import UnmurkError
-from unmurk.filters import resize
-from unmurk.frames import Frame
 from unmurk.runtime import Runtime
 
 _PICKLES = {".pt", ".pth", ".pkl", ".pickle", ".ckpt", ".bin", ".joblib"}
-_FLOW_PIXELS = 360 * 640
 
 
 class Model:
@@ -96,24 +93,6 @@ class Model:
             None,
             {slot.name: picture.cpu().numpy().astype(kind) for slot, picture in zip(inputs, pictures, strict=True)},
         )
-
-
-class FlowModel:
-    """A model that takes two pictures and returns the flow, x then y in pixels, from the first to the second."""
-
-    def __init__(self, given: object, runtime: Runtime) -> None:
-        self._model = Model(given, "flow model", runtime)
-
-    def prepare(self, frame: Frame) -> Tensor:
-        """The frame at no more than about 360p, with sides that RAFT accepts: multiples of 8, from 128."""
-        scale = min(1, (_FLOW_PIXELS / (frame.size[0] * frame.size[1])) ** 0.5)
-        height, width = (max(128, round(side * scale / 8) * 8) for side in frame.size)
-        return frame.rgb(self._model.fixed_size or (height, width))
-
-    def __call__(self, frame: Tensor, other: Tensor, size: tuple[int, int]) -> Tensor:
-        """The (2, *size) flow between two prepared frames, in pixels of `size`."""
-        flow = self._model(frame, other, channels=2)
-        return resize(flow, size) * flow.new_tensor([size[1] / flow.shape[2], size[0] / flow.shape[1]])[:, None, None]
 
 
 def _line(error: Exception) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.special import gamma
@@ -89,5 +90,7 @@ def distance(offsets: Floats, features: Floats, pristine: Floats) -> float:
     usable = features[np.isfinite(features).all(1)]
     if len(usable) < 2:
         return np.nan
-    inverse = np.linalg.pinv((pristine + np.cov(usable, rowvar=False)) / 2, hermitian=True)
+    # NumPy's takes every core whatever else runs, and on a busy machine its threads wait seconds for each other.
+    covariance = torch.from_numpy((pristine + np.cov(usable, rowvar=False)) / 2)
+    inverse = torch.linalg.pinv(covariance, rtol=1e-15, hermitian=True).numpy()
     return float(np.sqrt((offsets @ inverse * offsets).sum(-1)).mean())

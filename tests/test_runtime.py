@@ -1,4 +1,5 @@
 import threading
+from functools import partial
 
 import pytest
 import torch
@@ -27,11 +28,12 @@ def test_ahead_works_in_another_thread_and_passes_on_errors():
         next(results)
 
 
-def test_the_callers_thread_count_is_given_back():
-    before = torch.get_num_threads()
+def test_the_callers_thread_count_is_given_back(request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(3)
     with running(Dark()):
         assert torch.get_num_threads() == 1
-    assert torch.get_num_threads() == before
+    assert torch.get_num_threads() == 3
 
 
 def test_an_absent_device_is_named():

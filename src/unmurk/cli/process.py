@@ -28,3 +28,7 @@ def loading_libraries() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+    import torch
+
+    # Outside a runtime too, as in a report: on a busy machine its pool's threads spend their time waiting.
+    torch.set_num_threads(1)

@@ -66,11 +66,12 @@ class Display:
     @contextmanager
     def following(self, name: str, weight: float = 0) -> Iterator[Listener]:
         bar = self._bars.add_task(printable(name), total=None, figures="reading")
-        current, pace, last_line, worked = "", _Pace(0), 0.0, False
+        current, reached, pace, last_line, worked = "", 0, _Pace(0), 0.0, False
 
         def report(stage: str, done: int, total: int, unit: str) -> None:
-            nonlocal current, pace, last_line, worked
-            new, worked = stage != current, True
+            nonlocal current, reached, pace, last_line, worked
+            new = stage != current or done < reached  # a score goes through its stages again for the source
+            reached, worked = done, True
             if new:
                 current, pace = stage, _Pace(done)
             if stage == RESTORING:

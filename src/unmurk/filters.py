@@ -41,6 +41,21 @@ def _taller(image: Tensor, factor: int) -> Tensor:
     return taller.contiguous()
 
 
+def double(image: Tensor) -> Tensor:
+    """Enlarge (C, H, W) bilinearly to twice its sides, in a third of the time of `resize` but without gradients."""
+    padded = pad_edges(image, 1, 1, 1, 1)
+    wide = interleave(*(torch.lerp(padded[..., 1:-1], side, 0.25) for side in (padded[..., :-2], padded[..., 2:])))
+    result = image.new_empty(len(image), 2 * image.shape[1], 2 * image.shape[2])
+    torch.lerp(wide[:, 1:-1], wide[:, :-2], 0.25, out=result[:, ::2])
+    torch.lerp(wide[:, 1:-1], wide[:, 2:], 0.25, out=result[:, 1::2])
+    return result
+
+
+def interleave(even: Tensor, odd: Tensor) -> Tensor:
+    """Columns from each in turn. Making complex numbers is the quickest way."""
+    return torch.view_as_real(torch.complex(even, odd)).flatten(-2)
+
+
 def pad_edges(image: Tensor, left: int, right: int, top: int, bottom: int) -> Tensor:
     """Repeat the outermost pixels. Several times faster than `functional.pad`."""
     height, width = image.shape[-2:]
@@ -65,3 +80,12 @@ def smooth(image: Tensor, passes: int = 1, step: int = 1) -> Tensor:
         image = image[..., step:, :] + image[..., :-step, :]
         image = image[..., step:] + image[..., :-step]
     return torch.mul(image, 16.0**-passes)
+
+
+def erode(image: Tensor) -> Tensor:
+    """The least of each 3×3 neighbourhood."""
+    image = pad_edges(image, 1, 1, 1, 1)
+    for _ in range(2):
+        image = torch.minimum(image[..., 1:, :], image[..., :-1, :])
+        image = torch.minimum(image[..., 1:], image[..., :-1])
+    return image

@@ -82,13 +82,6 @@ class Runtime:
         while pending:
             yield pending.popleft().result()
 
-    def paced(self, items: Iterable[T]) -> Generator[T]:
-        """Advance an iterator on the pool, so that its work counts against `threads`. It must not use the pool."""
-        iterator, end = iter(items), object()
-        item: Any
-        while (item := self.pool.submit(next, iterator, end).result()) is not end:
-            yield item
-
 
 def ahead(items: Iterable[T], depth: int = 2) -> Generator[T]:
     """Run an iterator in a thread of its own, up to `depth` items ahead of its reader."""

@@ -11,7 +11,7 @@ from torch.nn import functional
 from unmurk.dark import noise
 from unmurk.dark.alignment import Aligner
 from unmurk.dark.bottleneck import cosine_bank
-from unmurk.dark.cells import pack, subtract_packed
+from unmurk.dark.cells import pack, unpack
 from unmurk.dark.fusion import Observation, sweep
 from unmurk.dark.light import light_change
 from unmurk.dark.planes import Planes
@@ -53,7 +53,7 @@ def test_each_tile_has_its_own_motion():
 def test_a_pan_is_found_to_a_tenth_of_a_pixel_through_noise():
     before, after = planes_of(noisy(scene(2, speed=3) * 0.2, 0.02))
     variances = noise.NoiseProfile.plain(noise._WHITE[:, None].repeat(1, 16) * 0.015**2).at(after.cell_means()[:1])
-    _, flow = ALIGNER.aligned(after, before, variances)
+    [(_, flow)] = ALIGNER.candidates(after, before, variances)
     assert flow.flatten(1).median(1).values.tolist() == approx([3, 0], abs=0.1)
 
 
@@ -90,20 +90,17 @@ def test_the_change_of_light_is_found_through_a_pan_and_a_passer_by():
 
 def test_relighting_multiplies_the_channels():
     frame = Frame.from_rgb(torch.tensor([0.3, 0.2, 0.1])[:, None, None].expand(3, 8, 8))
-    result = Frame(*relit(Planes.of(frame, 8), torch.tensor([1.1, 1, 0.5]), frame.coding))
+    result = Frame(*relit(frame, torch.tensor([1.1, 1, 0.5]), 8))
     assert result.rgb()[:, 3, 3].tolist() == approx([0.33, 0.2, 0.05], abs=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_packing_is_a_pixel_unshuffle_and_can_be_undone(dtype):
     planes = Planes(torch.arange(96.0).view(1, 8, 12), torch.arange(48.0).view(2, 4, 6))
-    factors = torch.tensor([2, 0.5])[:, None, None].expand(2, 2, 3)
-    packed = pack(planes, factors, dtype)
-    plain = torch.cat(
-        [functional.pixel_unshuffle(planes.luma * 2, 4), functional.pixel_unshuffle(planes.chroma / 2, 2)]
-    )
+    packed = pack(planes, dtype)
+    plain = torch.cat([functional.pixel_unshuffle(planes.luma, 4), functional.pixel_unshuffle(planes.chroma, 2)])
     assert torch.equal(packed.permute(2, 0, 1).float(), plain)
-    assert not any(plane.any() for plane in subtract_packed(planes, packed, 1 / factors))
+    assert not any(plane.any() for plane in planes.minus(unpack(packed)))
 
 
 def test_the_cosine_bank_gives_back_what_it_is_given():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,6 +19,11 @@ _GUIDE_TILE = 8  # motion is found on a guide, the luma shrunk until a tile has 
 _SLOPE = 0.6  # a central difference's 1/2, raised for the fine detail that it understates
 _CHANCE = (2, 4)  # variances of the noise that each of the two steps below would explain by chance
 _POLISH = (0.2, 0.2)  # guide pixels by which a neighbourhood's flow is expected to be off, and then a tile's own
+
+
+class Moved(NamedTuple):
+    planes: Planes
+    flow: Tensor  # (2, rows, columns) of tiles, in luma pixels
 
 
 @dataclass(frozen=True)
@@ -46,24 +52,35 @@ class Aligner:
         flow = resize(self._search(halve(self._guides(picture, other))), grid) * (2 * self.tile / _GUIDE_TILE)
         return Planes(shift_tiles(other.luma, flow, self.effort.taps), shift_tiles(other.chroma, flow / 2, 4))
 
-    def aligned(self, picture: Planes, other: Planes, noise: Tensor) -> tuple[Planes, Tensor]:
-        """`other` moved onto `picture`, and the (2, rows, columns) flow that did it, in luma pixels.
+    def candidates(self, picture: Planes, other: Planes, noise: Tensor, known: Tensor | None = None) -> list[Moved]:
+        """`other` moved onto `picture` along the likeliest flow and, with enough effort, along the camera's too.
 
-        `noise` is the picture's (8, H / 4, W / 4) variances.
+        `noise` is the picture's (8, H / 4, W / 4) variances. A flow that is roughly `known` saves the search.
         """
-        guides, scale, taps = self._guides(picture, other), self.tile / _GUIDE_TILE, self.effort.taps
-        small = halve(guides)
+        guides = self._guides(picture, other)
         # Large frames are shrunk to make the guide, so its noise is that of a coarser band.
         variance = resize(noise[{8: PIXELS, 16: PAIRS}.get(self.tile, CELLS)][:1], self._grid(picture))
-        flow = _camera_unless_refuted(self._search(small), smooth(small), variance) * 2
+        if known is not None:
+            return [self._moved(other, known * (_GUIDE_TILE / self.tile), guides, variance, self.effort.tile_grids)]
+        small = halve(guides)
+        camera, flow = _camera_unless_refuted(self._search(small), smooth(small), variance)
+        likeliest = self._moved(other, 2 * flow, guides, variance, self.effort.tile_grids)
+        return [likeliest, self._moved(other, 2 * camera, guides, variance, 1)] if self.effort.thorough else [likeliest]
+
+    def inverse(self, flow: Tensor) -> Tensor:
+        """The flow that leads back."""
+        return -warp(flow[None], flow[None] / -self.tile)[0]
+
+    def _moved(self, other: Planes, flow: Tensor, guides: Tensor, variance: Tensor, grids: int) -> Moved:
+        scale, taps = self.tile / _GUIDE_TILE, self.effort.taps
         lumas = []
-        for grid in GRIDS[: self.effort.tile_grids]:
+        for grid in GRIDS[:grids]:
             own, (fixed, moving) = grid.between(flow), grid.framed(guides, _GUIDE_TILE).split_with_sizes([1, 1])
             for _ in range(self.effort.polishes):
                 own = own + _lucas_kanade(fixed, shift_tiles(moving, own, taps), grid.between(variance))
             flow = flow if any(grid) else own
             lumas.append(grid.unframed(shift_tiles(grid.framed(other.luma, self.tile), own * scale, taps), self.tile))
-        return Planes(mean_of(lumas), shift_tiles(other.chroma, flow * (scale / 2), 4)), flow * scale
+        return Moved(Planes(mean_of(lumas), shift_tiles(other.chroma, flow * (scale / 2), 4)), flow * scale)
 
     def _grid(self, picture: Planes) -> tuple[int, int]:
         return picture.size[0] // self.tile, picture.size[1] // self.tile
@@ -79,8 +96,8 @@ class Aligner:
         return dis_flow(lifted[0], lifted[1], stride=self.stride, finest_level=self.flow_level, refinements=refinements)
 
 
-def _camera_unless_refuted(flow: Tensor, pair: Tensor, variance: Tensor) -> Tensor:
-    """Each tile's flow: the camera's motion, but the local flow where that matches better than noise can explain."""
+def _camera_unless_refuted(flow: Tensor, pair: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
+    """The camera's flow for each tile, and that with the local flow where it matches better than noise can explain."""
     size, grid = (pair.shape[1], pair.shape[2]), (variance.shape[1], variance.shape[2])
     local = resize(flow, grid)
     detail = resize((pair[1:] - smooth(pair[1:], 2)).square(), grid)
@@ -89,7 +106,7 @@ def _camera_unless_refuted(flow: Tensor, pair: Tensor, variance: Tensor) -> Tens
     errors = smooth(halve((candidates[:, 0] - pair[:1]).square()), 2)
     gain = (errors[:1] - errors[1:]) / resize(0.05 * variance, (size[0] // 2, size[1] // 2))
     share = (2 * smooth((2 * gain - 1).clamp_(0, 1), 2)).clamp_(max=1)
-    return torch.lerp(camera, local, resize(share, grid))
+    return camera, torch.lerp(camera, local, resize(share, grid))
 
 
 def _fit_camera(flow: Tensor, trust: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from unmurk.dark.planes import Planes, row_pairs, widened
-from unmurk.filters import resize, smooth
+from unmurk.filters import double, resize, smooth
 
 _OCTAVES = 3
 _FIRST, _DECAY = 0.3, 0.35  # the first octave's noise as a share of the patch band's, and each next one's of that
@@ -24,9 +24,7 @@ def without_blotches(planes: Planes, variance: Tensor, caution: float) -> Planes
         coarser = smooth(rest, 1, 2**octave)
         coarse += _noise_in(rest - coarser, variance * _DECAY**octave, caution, 2**octave)
         rest = coarser
-    half = resize(
-        found.add_(resize(coarse, (cells.shape[1], cells.shape[2]))), (planes.size[0] // 2, planes.size[1] // 2)
-    )
+    half = double(found.add_(resize(coarse, (cells.shape[1], cells.shape[2]))))
     return Planes((row_pairs(planes.luma) - widened(half[:1])).view_as(planes.luma), planes.chroma - half[1:])
 
 

@@ -4,28 +4,33 @@ import torch
 from torch import Tensor
 
 from unmurk.dark.planes import CELL, Planes
-from unmurk.filters import resize
+from unmurk.filters import double
 
 LUMA_VALUES = CELL * CELL
 CELL_VALUES = LUMA_VALUES * 3 // 2
 
 
-def pack(planes: Planes, factors: Tensor, dtype: torch.dtype) -> Tensor:
-    """(h, w, 24): each cell's 16 luma, 4 Cb and 4 Cr values, times its (2, h, w) factors for luma and chroma."""
-    packed = planes.luma.new_empty(*factors.shape[1:], CELL_VALUES, dtype=dtype)
-    for part, plane, factor in zip(_parts(packed), planes, factors, strict=True):
-        _words(part).copy_(_words(_like_part((plane * _spread(factor, plane)).to(dtype), part)))
+def pack(planes: Planes, dtype: torch.dtype) -> Tensor:
+    """(h, w, 24): each cell's 16 luma, 4 Cb and 4 Cr values."""
+    packed = planes.luma.new_empty(*(side // CELL for side in planes.size), CELL_VALUES, dtype=dtype)
+    for part, plane in zip(_parts(packed), planes, strict=True):
+        _words(part).copy_(_words(_like_part(plane.to(dtype), part)))
     return packed
 
 
-def subtract_packed(planes: Planes, packed: Tensor, factors: Tensor) -> Planes:
-    """`planes` less the picture that `packed` holds, times its factors."""
-    results = []
-    for part, plane, factor in zip(_parts(packed), planes, factors, strict=True):
-        unpacked = packed.new_empty(plane.shape)
-        _words(_like_part(unpacked, part)).copy_(_words(part))
-        results.append(torch.addcmul(plane, unpacked.float(), _spread(factor, plane), value=-1))
-    return Planes(*results)
+def unpack(packed: Tensor) -> Planes:
+    rows, columns, _ = packed.shape
+    height, width = rows * CELL, columns * CELL
+    planes = Planes(packed.new_empty(1, height, width), packed.new_empty(2, height // 2, width // 2))
+    for part, plane in zip(_parts(packed), planes, strict=True):
+        _words(_like_part(plane, part)).copy_(_words(part))
+    return planes
+
+
+def spread(values: Tensor) -> Planes:
+    """(2, h, w) values for luma and chroma at their sizes. Smoothly, since steps between cells would print a grid."""
+    half = double(values)
+    return Planes(double(half[:1]), half[1:])
 
 
 def _parts(packed: Tensor) -> tuple[Tensor, Tensor]:
@@ -33,11 +38,6 @@ def _parts(packed: Tensor) -> tuple[Tensor, Tensor]:
     rows, columns, _ = packed.shape
     luma, chroma = packed[..., :LUMA_VALUES], packed[..., LUMA_VALUES:]
     return luma.view(rows, columns, 1, CELL, CELL), chroma.view(rows, columns, 2, CELL // 2, CELL // 2)
-
-
-def _spread(factor: Tensor, plane: Tensor) -> Tensor:
-    """Smoothly, since a step between cells would print their grid on the picture."""
-    return resize(factor, (plane.shape[1], plane.shape[2]))
 
 
 def _like_part(plane: Tensor, part: Tensor) -> Tensor:

@@ -12,8 +12,9 @@ from unmurk.frames import Coding
 _QUANTILES = 48
 _PARTS = [3 * _QUANTILES, _QUANTILES, 1, 1, 3, 3, 1]  # of `statistics`
 _BAR = 0.004  # darker than this is a bar, or crushed
-_TARGET = 0.51  # the root mean square of a well-exposed picture's illumination
-_PALE_TARGET, _HIGHLIGHTS = 0.6, 0.85  # it may rise to the first while the highlights stay below the second
+# The root mean square of a well-exposed picture's illumination: with broad highlights, usually, and with none.
+_TARGETS = (0.47, 0.5, 0.6)
+_HIGHLIGHTS = 0.85  # the level that they are kept below
 _WELL_LIT = (0.32, 0.44)  # between these, the brightening fades out
 _PATIENCE = 6  # seconds either side that the exposure looks at
 _SEEN_CHANGE = 0.35  # the share of a change in log light that reaches the result
@@ -22,7 +23,7 @@ _NATURAL_BLACK = 0.045  # the darkest part of a result may be this bright before
 _MOST_BLACK = 0.04
 _MOST_TINT = 3.5 / 224
 _MOST_BALANCE = 0.04  # of a channel's gamma: enough for a camera's error, too little to drain a sunset
-_SATURATION = 0.12  # added at high gain: quantising, clipped noise and denoising all take some colour
+_SATURATION = 0.16  # added at high gain: quantising, clipped noise and denoising all take some colour
 _GAMMAS = torch.linspace(0.6, 1, 5)
 _BALANCES = torch.linspace(-0.2, 0.2, 9)
 
@@ -69,11 +70,12 @@ def choose_looks(stats: Tensor, dim: Tensor, stops: float) -> Look:
     channels, light, least, most, shadows, rest, colour = stats.clamp(max=1).split_with_sizes(_PARTS, 1)
     key = light.square().mean(1, keepdim=True).sqrt() + 1e-6
     need = ((_WELL_LIT[1] - key) / (_WELL_LIT[1] - _WELL_LIT[0])).clamp(0, 1)
-    lamps = ((_TARGET / key * most - 1.05) / 0.8).clamp(0, 1)
-    # A scene with lamps in it is a night scene, and looks wrong at the level of day. A pale one looks dull below it.
-    usual = (_HIGHLIGHTS * key / (most + 1e-6)).clamp(_TARGET, _PALE_TARGET) * (1 - 0.06 * lamps)
+    lamps = ((most / key - 2) / 1.6).clamp(0, 1)
+    # A pale scene looks dull at the usual level, and one with broad highlights would lose their detail.
+    broad = (_HIGHLIGHTS * key / (light[:, -_QUANTILES // 12, None] + 1e-6)).clamp(*_TARGETS[:2])
+    usual = torch.maximum(broad, _HIGHLIGHTS * key / (most + 1e-6)).clamp(max=_TARGETS[2])
     target = torch.maximum(torch.lerp(key, usual * dim, need), key)
-    knee, one = 4 / (1 + 3 * lamps), torch.ones_like(key)
+    knee, one = 4 / (1 + 2 * lamps), torch.ones_like(key)
     milky = least - _NATURAL_BLACK / _exposed(Curve(0 * one, one, knee, one), light, target).gain
     black = need * torch.minimum(milky, 0.6 * light[:, _QUANTILES // 2, None]).clamp(0, _MOST_BLACK)
     curve = _most_entropy(light, black, knee, 1 + (_GAMMAS - 1) * need, target)
@@ -81,6 +83,8 @@ def choose_looks(stats: Tensor, dim: Tensor, stops: float) -> Look:
     # What colour the shadows have beyond the scene's own, scaled down to them, is the pedestal's, if there is one.
     tint = shadows[:, 1:] - rest[:, 1:] * (shadows[:, :1] - black) / (rest[:, :1] - black + 1e-4)
     tint = tint * ((black / 2).clamp(max=_MOST_TINT) / (tint.norm(dim=1, keepdim=True) + 1e-9)).clamp(max=1)
+    # A pedestal lies under all three channels. In a scene of one colour, the darkest part may only be that colour.
+    pedestal = torch.minimum(black, 0.7 * channels[:, ::_QUANTILES].amin(1, keepdim=True))
     return Look(
         curve._replace(gain=curve.gain * 2 ** (stops / DISPLAY_GAMMA)),
         balance=need * _balance(_each(curve)(channels.reshape(-1, 3, _QUANTILES))),
@@ -89,7 +93,9 @@ def choose_looks(stats: Tensor, dim: Tensor, stops: float) -> Look:
         purple=black.clamp(max=_MOST_TINT),
         # With hardly any colour in the whole picture, what there is comes from the codec.
         grey=need * (2 - colour * 224 / 0.3).clamp(0, 1) * _MOST_TINT,
-        saturation=1 + _SATURATION * (curve.gain.log() / 1.5).clamp(max=1),
+        # Taking a pedestal away strengthens colour already.
+        saturation=1 + _SATURATION * (curve.gain.log() / 1.5).clamp(max=1) * (1 - 16 * pedestal / key).relu(),
+        pedestal=pedestal,
     )
 
 

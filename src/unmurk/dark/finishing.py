@@ -9,11 +9,11 @@ from torch.nn import functional
 
 from unmurk.dark.blotches import without_blotches
 from unmurk.dark.bottleneck import REACH, Layers
-from unmurk.dark.cells import pack, subtract_packed
+from unmurk.dark.cells import pack, spread, unpack
 from unmurk.dark.fusion import Estimate, Observation
 from unmurk.dark.noise import PATCHES, deviations
 from unmurk.dark.planes import CELL, GRIDS, Grid, Planes, half_chroma, mean_of
-from unmurk.filters import pad_edges, resize, smooth
+from unmurk.filters import double, pad_edges, resize, smooth
 from unmurk.frames import Frame
 
 _STRIP = 12_000  # cells at a time, which keeps a layer in cache
@@ -32,6 +32,7 @@ class Problem(NamedTuple):
 
     base: Planes  # its smooth part
     scale: Tensor  # (2, h, w): the standard deviation of the noise that is left in its luma and its chroma
+    spread_scale: Planes
     context: Tensor  # (3, h, w): two measures of how much was fused, and the level of light, each about -1 to 1
 
     @classmethod
@@ -39,16 +40,16 @@ class Problem(NamedTuple):
         """`caution` multiplies the noise that is believed to be there."""
         left = _noise_left(fused, seen)
         cells = fused.planes.cell_means()
-        base = resize(smooth(cells), (cells.shape[1] // 2, cells.shape[2] // 2))
-        height, width = fused.planes.size
-        planes = Planes(resize(base[:1], (height, width)), resize(base[1:], (height // 2, width // 2)))
+        size = (cells.shape[1], cells.shape[2])
+        half = double(resize(resize(smooth(cells), (size[0] // 2, size[1] // 2)), size))
         share = left.sqrt()
         context = torch.cat([2 * share, -share.log(), 2 * cells[:1].clamp_min(0).sqrt()]).sub_(1)
-        return cls(planes, deviations(seen.noise).mul_(share * caution), context)
+        scale = deviations(seen.noise).mul_(share * caution)
+        return cls(Planes(double(half[:1]), half[1:]), scale, spread(scale), context)
 
     def detail(self, planes: Planes, dtype: torch.dtype) -> Tensor:
         """(h, w, 24): what a picture has beyond the base, in units of the noise."""
-        return pack(planes.minus(self.base), 1 / self.scale, dtype)
+        return pack(planes.minus(self.base).divide(self.spread_scale), dtype)
 
 
 def _noise_left(fused: Estimate, seen: Observation) -> Tensor:
@@ -80,8 +81,9 @@ def _keep_bars(clean: Planes, given: Tensor) -> None:
     """Lines whose luma was black from end to end stay black, whatever was smoothed into them."""
     for axis in (1, 2):
         lit = (given.amax(axis, keepdim=True) > _BAR).float()
-        clean.luma.mul_(lit)
-        clean.chroma.mul_(lit.view(-1, 2).amax(1).view(1, *[1 if a == axis else -1 for a in (1, 2)]))
+        if not lit.all():
+            clean.luma.mul_(lit)
+            clean.chroma.mul_(lit.view(-1, 2).amax(1).view(1, *[1 if a == axis else -1 for a in (1, 2)]))
 
 
 def _remove_noise(denoiser: Denoiser, planes: Planes, problem: Problem) -> Planes:
@@ -95,7 +97,8 @@ def _remove_noise(denoiser: Denoiser, planes: Planes, problem: Problem) -> Plane
     for row in range(0, rows, strip):
         noise = layers(*(cells[None, row : row + strip + 2 * REACH].permute(0, 3, 1, 2) for cells in inputs))
         found[row : row + strip] = noise[0].permute(1, 2, 0)
-    return subtract_packed(planes, found, problem.scale * trust)
+    parts = zip(planes, unpack(found).cast(torch.float32), problem.spread_scale, strict=True)
+    return Planes(*(torch.addcmul(plane, noise, scale, value=-trust, out=noise) for plane, noise, scale in parts))
 
 
 def stored_chroma(clean: Planes, frame: Frame, variance: Tensor) -> Tensor:

@@ -1,12 +1,13 @@
 """The form in which frames are denoised: float Y'CbCr with half-size chroma, padded to whole tiles."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from unmurk.filters import halve, pad_edges, resize
+from unmurk.filters import double, halve, interleave, pad_edges, resize
 from unmurk.frames import Frame
 
 CELL = 4  # luma pixels along a side of the cells that noise and weights are mapped on
@@ -19,7 +20,9 @@ class Planes(NamedTuple):
     @classmethod
     def of(cls, frame: Frame, tile: int) -> "Planes":
         height, width = (side + -side % tile for side in frame.size)
-        return cls(_grown(frame.luma(), height, width), half_chroma(frame, (height, width)))
+        # Padding is cheapest while the values are bytes.
+        luma = replace(frame, stored_luma=_grown(frame.stored_luma, height, width)).luma()
+        return cls(luma, half_chroma(frame, (height, width)))
 
     @property
     def size(self) -> tuple[int, int]:
@@ -31,16 +34,19 @@ class Planes(NamedTuple):
     def minus(self, other: "Planes") -> "Planes":
         return Planes(self.luma - other.luma, self.chroma - other.chroma)
 
+    def divide(self, other: "Planes") -> "Planes":
+        """In place."""
+        return Planes(self.luma.div_(other.luma), self.chroma.div_(other.chroma))
+
     def cell_means(self) -> Tensor:
         """(3, H / 4, W / 4)"""
         return torch.cat([halve(halve(self.luma)), halve(self.chroma)])
 
     def towards(self, other: "Planes", share: Tensor) -> "Planes":
         """This picture moved by a (1, H / 4, W / 4) share of the way to another."""
-        height, width = self.size
-        half = resize(share, (height // 2, width // 2))
+        half = double(share)
         luma = torch.lerp(row_pairs(self.luma), row_pairs(other.luma), widened(half))
-        return Planes(luma.view(1, height, width), torch.lerp(self.chroma, other.chroma, half))
+        return Planes(luma.view(self.luma.shape), torch.lerp(self.chroma, other.chroma, half))
 
 
 class Grid(NamedTuple):
@@ -81,7 +87,8 @@ def half_chroma(frame: Frame, size: tuple[int, int]) -> Tensor:
         padded if have == side else padded // 2
         for have, side, padded in zip(frame.stored_chroma.shape[1:], frame.size, size, strict=True)
     )
-    return resize(_grown(frame.chroma(), rows, columns), (size[0] // 2, size[1] // 2))
+    grown = replace(frame, stored_chroma=_grown(frame.stored_chroma, rows, columns))
+    return resize(grown.chroma(), (size[0] // 2, size[1] // 2))
 
 
 def row_pairs(luma: Tensor) -> Tensor:
@@ -90,8 +97,8 @@ def row_pairs(luma: Tensor) -> Tensor:
 
 
 def widened(half: Tensor) -> Tensor:
-    """A (C, h, w) map as (C, h, 1, 2 w), each pixel twice. Making complex numbers is the quickest way to interleave."""
-    return torch.view_as_real(torch.complex(half, half)).view(len(half), half.shape[1], 1, -1)
+    """A (C, h, w) map as (C, h, 1, 2 w), each pixel twice."""
+    return interleave(half, half)[:, :, None]
 
 
 def _grown(plane: Tensor, height: int, width: int) -> Tensor:

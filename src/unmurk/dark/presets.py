@@ -10,7 +10,8 @@ class Effort:
     tile_rows: int = 90  # tiles have a side of 8, 16 or 32 pixels: the least that makes no more rows than this
     patches: int = 3600  # the most that DIS searches for
     polishes: int = 1  # Lucas-Kanade steps after it
-    tile_grids: int = 2  # 1 to 4 placings of the tiles, whose results are averaged
+    thorough: bool = False  # whether each direction has its own search, and tries the camera's motion too
+    tile_grids: int = 1  # 1 to 4 placings of the tiles, whose results are averaged
     cell_grids: int = 1  # the same for the network's cells
     taps: int = 6  # of the luma's interpolation
     width: int = 32  # hidden channels of the network; with 0 its closed form stands alone
@@ -19,9 +20,18 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(windows=20, two_way=False, patches=600, polishes=0, tile_grids=1, taps=4, width=0),
+    "fast": Effort(windows=20, two_way=False, patches=600, polishes=0, taps=4, width=0),
     "balanced": Effort(),
     "best": Effort(
-        windows=2, tile_rows=140, patches=16_000, polishes=2, tile_grids=4, cell_grids=4, taps=8, crops=16, steps=1200
+        windows=2,
+        tile_rows=140,
+        patches=16_000,
+        polishes=2,
+        thorough=True,
+        tile_grids=4,
+        cell_grids=4,
+        taps=8,
+        crops=16,
+        steps=1200,
     ),
 }

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from unmurk.dark.planes import Planes, row_pairs, widened
 from unmurk.filters import halve
-from unmurk.frames import Coding, mix_channels
+from unmurk.frames import Frame
 
 DISPLAY_GAMMA = 2.2  # σ(x) = x^(1 / 2.2)
 
@@ -22,14 +22,17 @@ def chromatic_illumination(rgb: Tensor) -> Tensor:
     return (means / means[..., 1:2, :, :]).pow(1 / DISPLAY_GAMMA) * brightest_channel(rgb)
 
 
-def relit(planes: Planes, gains: Tensor, coding: Coding) -> Planes:
-    """The same reflectance under an illumination whose three channels are multiplied by `gains`.
+def relit(frame: Frame, gains: Tensor, tile: int) -> Planes:
+    """A frame's reflectance under an illumination whose three channels are multiplied by `gains`.
 
     Eq. 15 takes each frame's colour from its means, which also change when something coloured enters. The gains
     that the fitted presets pass here are measured along the motion instead, and cover brightness too.
     """
-    matrix = (coding.from_rgb() @ torch.diag(gains) @ coding.to_rgb()).to(planes.luma.device)
-    half = mix_channels(matrix[:, 1:], planes.chroma)
-    half[1:].addcmul_(matrix[1:, :1, None], halve(planes.luma))
-    luma = torch.addcmul(widened(half[:1]), row_pairs(planes.luma), matrix[0, 0])
-    return Planes(luma.view_as(planes.luma), half[1:])
+    luma, chroma = Planes.of(frame, tile)
+    for_luma, *for_chroma = (frame.coding.from_rgb() @ torch.diag(gains) @ frame.coding.to_rgb()).tolist()
+    grey, (blue, red), result = halve(luma)[0], chroma, torch.empty_like(chroma)
+    for plane, weights in zip(result, for_chroma, strict=True):
+        torch.mul(grey, weights[0], out=plane).add_(blue, alpha=weights[1]).add_(red, alpha=weights[2])
+    from_chroma = widened(blue.mul_(for_luma[1]).add_(red, alpha=for_luma[2])[None])
+    torch.add(from_chroma, row_pairs(luma), alpha=for_luma[0], out=row_pairs(luma))
+    return Planes(luma, result)

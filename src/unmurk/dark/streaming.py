@@ -1,16 +1,18 @@
 """Survey the clip and learn its noise; then fuse, denoise and brighten it a window at a time."""
 
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 import torch
+from torch import Tensor
 
 from unmurk.dark.alignment import Aligner
 from unmurk.dark.bottleneck import Bottleneck
 from unmurk.dark.finishing import Denoiser, finished, stored_chroma
-from unmurk.dark.fusion import Estimate, Step, sweep
+from unmurk.dark.fusion import Estimate, Step, advance
 from unmurk.dark.learning import learn
 from unmurk.dark.noise import CELLS
 from unmurk.dark.presets import EFFORTS
@@ -26,9 +28,15 @@ _LEAD_IN, _LOOK_AHEAD = 16, 8  # frames that the two sweeps run before their res
 _WINDOW_PIXELS = 72_000_000
 _FINISHERS = 3  # threads; more would only wait for the two sweeps
 
-Numbered = tuple[int, Frame]
-# A frame, the forward sweep's step, and what the backward sweep expects of it.
-Swept = tuple[Numbered, Step, Estimate | None]
+
+@dataclass
+class _Held:
+    """A frame, and what the backward sweep has found for it."""
+
+    index: int
+    frame: Frame
+    future: Estimate | None = None
+    onward: Tensor | None = None  # the flow to the next frame
 
 
 class StreamingMethod:
@@ -36,6 +44,7 @@ class StreamingMethod:
         self.clip, self.settings, self.runtime, self.brighten = clip, settings, runtime, brighten
         self.aligner = Aligner.of(clip.size, EFFORTS[settings.preset])
         self.window = min(64, max(8, _WINDOW_PIXELS // (clip.size[0] * clip.size[1])))
+        self.look_ahead = min(_LOOK_AHEAD, self.window // 2) * self.aligner.effort.two_way
         self.segment_length = self.window * self.aligner.effort.windows
 
     def fit(self) -> Fit:
@@ -53,45 +62,53 @@ class StreamingMethod:
         finish = partial(self._finish, timeline, Denoiser(layers, float(fit["trust"]), self.aligner.effort.cell_grids))
         return self.runtime.map(finish, ahead(self._swept(timeline, start, stop)), _FINISHERS)
 
-    def _finish(self, timeline: Timeline, denoiser: Denoiser, swept: Swept) -> Frame:
-        (index, frame), step, future = swept
+    def _finish(self, timeline: Timeline, denoiser: Denoiser, swept: tuple[_Held, Step]) -> Frame:
+        held, step = swept
+        frame = held.frame
         denoise = self.settings.denoise
-        clean = finished(denoiser, step.state.merged(future), step.seen, denoise)
+        clean = finished(denoiser, step.state.merged(held.future), step.seen, denoise)
         luma = clean.luma[:, : frame.size[0], : frame.size[1]]
         chroma = stored_chroma(clean, frame, step.seen.noise[CELLS][1:] * denoise)
         if self.brighten:
-            luma, chroma = brighten(luma, chroma, timeline.look(index, luma.device), frame.coding)
+            luma, chroma = brighten(luma, chroma, timeline.look(held.index), frame.coding)
         return frame.with_planes(luma, chroma)
 
-    def _swept(self, timeline: Timeline, start: int, stop: int) -> Iterator[Swept]:
+    def _swept(self, timeline: Timeline, start: int, stop: int) -> Iterator[tuple[_Held, Step]]:
+        """The frames with the forward sweep's steps."""
         first = max(0, start - _LEAD_IN)
-        stored = self.clip.frames(first, stop + _LOOK_AHEAD)
-        frames = enumerate((frame.to(self.runtime.device) for frame in stored), first)
-        last = None
-        for step in self._sweep(timeline, list(islice(frames, start - first))):
-            last = step
-        for window, futures in ahead(self._windows(timeline, frames, stop - start), 1):
-            for step in self._sweep(timeline, window.copy(), last):
-                last = step
-                yield window.pop(0), step, futures.pop()
+        stored = enumerate(self.clip.frames(first, stop + self.look_ahead), first)
+        frames = (_Held(index, frame.to(self.runtime.device)) for index, frame in stored)
+        lead_in = deque(islice(frames, start - first))
+        step, back = None, None
+        for window in chain([lead_in], ahead(self._windows(timeline, frames, stop - start), 1)):
+            while window:
+                held = window.popleft()
+                step = self._advance(timeline, step, held, back)
+                back = None if held.onward is None else self.aligner.inverse(held.onward)
+                if held.index >= start:
+                    yield held, step
 
-    def _windows(
-        self, timeline: Timeline, frames: Iterator[Numbered], count: int
-    ) -> Iterator[tuple[list[Numbered], list[Estimate | None]]]:
-        """Windows of the first `count` frames, each with the backward sweep's expectations, last frame first."""
+    def _windows(self, timeline: Timeline, frames: Iterator[_Held], count: int) -> Iterator[deque[_Held]]:
+        """Windows of the first `count` frames, each swept backwards."""
         if not self.aligner.effort.two_way:
-            for numbered in islice(frames, count):
-                yield [numbered], [None]
+            yield from (deque([held]) for held in islice(frames, count))
             return
-        held: list[Numbered] = []
+        queue: deque[_Held] = deque()
         for done in range(0, count, self.window):
             length = min(self.window, count - done)
-            held += islice(frames, length + _LOOK_AHEAD - len(held))
-            steps = islice(self._sweep(timeline, held[::-1]), max(0, len(held) - length), None)
-            # Half precision halves the window's memory, and is still eight times finer than 8 bits at white.
-            yield held[:length], [e and Estimate(e.planes.cast(torch.float16), e.evidence) for _, e, _ in steps]
-            held = held[length:]
+            queue += islice(frames, length + self.look_ahead - len(queue))
+            step = None
+            for held in reversed(queue):
+                step = self._advance(timeline, step, held, held.onward)
+                held.onward = None if self.aligner.effort.thorough else step.flow
+                if step.expected and held.index < queue[0].index + length:
+                    # Half precision halves the window's memory, and is still eight times finer than 8 bits at white.
+                    held.future = step.expected._replace(planes=step.expected.planes.cast(torch.float16))
+            yield deque(queue.popleft() for _ in range(min(length, len(queue))))
 
-    def _sweep(self, timeline: Timeline, frames: list[Numbered], after: Step | None = None) -> Iterator[Step]:
-        observations = (timeline.observe(*numbered, self.aligner.tile) for numbered in frames)
-        return self.runtime.paced(sweep(observations, self.aligner, after))
+    def _advance(self, timeline: Timeline, step: Step | None, held: _Held, known: Tensor | None) -> Step:
+        def work() -> Step:
+            return advance(step, timeline.observe(held.index, held.frame, self.aligner.tile), self.aligner, known)
+
+        # On the pool, so that it counts against the threads.
+        return self.runtime.pool.submit(work).result()

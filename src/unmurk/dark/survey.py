@@ -12,7 +12,7 @@ from torch import Tensor
 from unmurk.dark import exposure, noise
 from unmurk.dark.alignment import Aligner
 from unmurk.dark.bottleneck import COEFFICIENTS, WHITE_SPECTRUM, noise_spectrum
-from unmurk.dark.cells import pack
+from unmurk.dark.cells import pack, spread
 from unmurk.dark.light import light_change
 from unmurk.dark.planes import Planes
 from unmurk.dark.retinex import relit
@@ -122,12 +122,12 @@ def _probe(recent: list[tuple[Frame, Tensor]], aligner: Aligner, runtime: Runtim
     picture = Planes.of(frame.to(runtime.device), aligner.tile)
 
     def aligned(other: Frame, its_light: Tensor) -> Planes:
-        planes = relit(Planes.of(other.to(runtime.device), aligner.tile), (light - its_light).exp(), other.coding)
+        planes = relit(other.to(runtime.device), (light - its_light).exp(), aligner.tile)
         return aligner.roughly_aligned(picture, planes)
 
     if len(recent) == 1:
         return noise.measure_still(picture).flat().cpu(), torch.full((COEFFICIENTS,), WHITE_SPECTRUM)
     far = aligned(*recent[0])
     profile = noise.measure(picture, aligned(*recent[-2]), far)
-    deviations = noise.deviations(profile.at(halve(halve(picture.luma))))
-    return profile.flat().cpu(), noise_spectrum(pack(picture.minus(far), 1 / deviations, torch.float32)).cpu()
+    deviations = spread(noise.deviations(profile.at(halve(halve(picture.luma)))))
+    return profile.flat().cpu(), noise_spectrum(pack(picture.minus(far).divide(deviations), torch.float32)).cpu()

@@ -9,7 +9,6 @@ from unmurk.dark.exposure import shot_looks
 from unmurk.dark.fusion import Observation
 from unmurk.dark.light import lasting_light, neighbourhoods, with_flashes
 from unmurk.dark.noise import NoiseProfile
-from unmurk.dark.planes import Planes
 from unmurk.dark.retinex import relit
 from unmurk.dark.survey import STATISTICS_EVERY, Survey
 from unmurk.dark.tone import Look
@@ -47,8 +46,8 @@ class Timeline:
     def shot(self, index: int) -> int:
         return int(torch.bucketize(index, self.cuts, right=True))
 
-    def look(self, index: int, device: torch.device) -> Look:
-        return Look.from_flat(self.looks[index].to(device))
+    def look(self, index: int) -> Look:
+        return Look.from_flat(self.looks[index])
 
     def profile(self, index: int) -> Tensor:
         """The flat noise profile of a frame, interpolated between its shot's probes."""
@@ -59,6 +58,6 @@ class Timeline:
         return torch.lerp(self.profiles[own[0]], self.profiles[own[-1]], share)
 
     def observe(self, index: int, frame: Frame, tile: int) -> Observation:
-        planes = relit(Planes.of(frame, tile), self.gains[index], frame.coding)
+        planes = relit(frame, self.gains[index], tile)
         profile = NoiseProfile.from_flat(self.profile(index).to(planes.luma.device))
         return Observation.of(planes, profile, self.shot(index), float(self.light[index]))

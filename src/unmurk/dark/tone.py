@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from unmurk.dark.retinex import brightest_channel
-from unmurk.filters import resize
+from unmurk.filters import double, resize, strips
 from unmurk.frames import Coding, mix_channels
 
-_SHADOW = 2.5  # times the pedestal: the luma below which its tint outweighs the scene's colour
+_SHADOW = 3  # times the black: the light below which its tint outweighs the scene's colour
 _FADING = 0.08
 _LEVELS = 8192
-_STRIP = 130_000  # pixels at a time, which keeps them in a core's cache
+_STRIP = 90_000  # pixels
 
 
 class Curve(NamedTuple):
@@ -22,7 +22,7 @@ class Curve(NamedTuple):
     milky.
     """
 
-    black: Tensor  # b: the pedestal that is taken away, softly
+    black: Tensor  # b: the level that becomes black, softly
     gain: Tensor  # k
     knee: Tensor  # p: at 4 the shoulder is short; at 1 it is long, and keeps lamps apart from what they light
     gamma: Tensor
@@ -30,11 +30,13 @@ class Curve(NamedTuple):
     def __call__(self, light: Tensor) -> Tensor:
         return self.before_gamma(light)[0].mul_(self.gamma).exp_()
 
+    def toe(self, light: Tensor) -> Tensor:
+        return (light**4 + self.black**4) ** 0.25 - self.black
+
     def before_gamma(self, light: Tensor) -> tuple[Tensor, Tensor]:
         """log T(I) / γ, and the factor by which the shoulder has lowered the contrast."""
         black, gain, knee, _ = self
-        toe, white = ((level**4 + black**4) ** 0.25 - black for level in (light, torch.ones_like(black)))
-        lifted = (toe * (gain / white)).clamp_(min=1e-6).log_()
+        lifted = (self.toe(light) * (gain / self.toe(torch.ones_like(black)))).clamp_(min=1e-6).log_()
         # A gain below 1 dims white too.
         flattening = (lifted * knee).exp_().mul_((1 - gain**-knee).clamp_min(0)).add_(1)
         return lifted.addcmul_(flattening.log(), -1 / knee), flattening
@@ -49,63 +51,77 @@ class Look(NamedTuple):
     purple: Tensor  # (1,): the most by which shadows' red and blue are then lowered to their green
     grey: Tensor  # (1,): chroma well below this is dropped
     saturation: Tensor  # (1,)
+    pedestal: Tensor  # (1,): the part of the curve's black that is taken from each channel; the rest scales all three
 
     def flat(self) -> Tensor:
-        return torch.cat([*self.curve, self.balance, self.tint, self.purple, self.grey, self.saturation], -1)
+        return torch.cat([*self.curve, *self[1:]], -1)
 
     @classmethod
     def from_flat(cls, values: Tensor) -> "Look":
-        parts = values.split_with_sizes([1, 1, 1, 1, 3, 2, 1, 1, 1], -1)
+        parts = values.split_with_sizes([1, 1, 1, 1, 3, 2, 1, 1, 1, 1], -1)
         return cls(Curve(*parts[:4]), *parts[4:])
 
 
 def brighten(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> tuple[Tensor, Tensor]:
-    """Apply a look to (1, H, W) luma and its (2, h, w) chroma."""
+    """Apply a look, which lies on the CPU, to (1, H, W) luma and its (2, h, w) chroma."""
     size, small = (luma.shape[1], luma.shape[2]), (chroma.shape[1], chroma.shape[2])
-    # Tables of T(I) / I are four times quicker than the curve, and as a gain they leave no steps.
-    levels = (torch.arange(_LEVELS + 1, device=luma.device) + 0.5) / _LEVELS
-    lifted, flattening = look.curve.before_gamma(levels.clamp(max=1))
-    gains = (lifted * look.curve.gamma * (1 + look.balance[:, None])).exp() / levels
-    # Colour that keeps its strength all along a long shoulder looks painted on.
-    fading = _FADING * (4 / look.curve.knee - 1) * (1 - 1 / flattening)
-    colour_gains = gains * look.saturation * (1 - fading)
-    luma_gains = coding.from_rgb()[0].to(gains) @ gains
-
+    luma_gains, luma_offsets, pedestals, *colour_gains = _tables(look, coding).to(luma.device)
+    to_rgb, to_chroma = coding.to_rgb().to(luma.device), coding.from_rgb()[1:].to(luma.device)
     grey = resize(luma, small)
     bright_chroma, excess = torch.empty_like(chroma), torch.empty_like(grey)
-    for rows in _strips(grey):
-        rgb = _true_colour(grey[:, rows], chroma[:, rows], look, coding)
+    for rows in strips(*small, _STRIP, luma.device):
+        rgb = _true_colour(grey[:, rows], chroma[:, rows], look, to_rgb)
         light = brightest_channel(rgb)
         torch.sub(light, grey[:, rows], out=excess[:, rows])
-        places = _places(light)
-        for channel, table in zip(rgb, colour_gains, strict=True):
-            channel *= table.index_select(0, places).view_as(channel)
-        bright_chroma[:, rows] = mix_channels(coding.from_rgb()[1:], rgb)
+        places, channels = _places(light), rgb.flatten(1)
+        channels -= pedestals.index_select(0, places)
+        for channel, table in zip(channels, colour_gains, strict=True):
+            channel *= table.index_select(0, places)
+        bright_chroma[:, rows] = mix_channels(to_chroma, rgb)
 
     # Luma takes the curve at its own resolution.
-    bright_luma = resize(excess, size)
-    for rows in _strips(luma):
+    bright_luma = double(excess) if size == (2 * small[0], 2 * small[1]) else resize(excess, size)
+    for rows in strips(*size, _STRIP, luma.device):
         part = bright_luma[:, rows].add_(luma[:, rows])
-        torch.mul(luma_gains.index_select(0, _places(part)).view_as(part), luma[:, rows], out=part)
+        places = _places(part)
+        offset, gain = (table.index_select(0, places).view_as(part) for table in (luma_offsets, luma_gains))
+        torch.addcmul(offset, gain, luma[:, rows], out=part)
     return bright_luma, bright_chroma
+
+
+def _tables(look: Look, coding: Coding) -> Tensor:
+    """By level of I: luma's gain and offset, the pedestal, and the gains of R, G and B once that is taken from them.
+
+    Tables are four times quicker than the curve, and as gains they leave no steps.
+    """
+    curve, levels = look.curve, (torch.arange(_LEVELS + 1) + 0.5) / _LEVELS
+    lifted, flattening = curve.before_gamma(levels.clamp(max=1))
+    # Scaling the pedestal away would drain dark colours. But where the toe flattens, they are mostly noise.
+    pedestal = look.pedestal * (levels / (curve.toe(levels) + curve.black)) ** 16
+    gains = (lifted * curve.gamma * (1 + look.balance[:, None])).exp() / (levels - pedestal)
+    # Colour that keeps its strength all along a long shoulder looks painted on.
+    fading = _FADING * (4 / curve.knee - 1) * (1 - 1 / flattening)
+    luma_gains = coding.from_rgb()[0] @ gains
+    return torch.stack([luma_gains, -luma_gains * pedestal, pedestal, *(gains * look.saturation * (1 - fading))])
 
 
 def _places(light: Tensor) -> Tensor:
     return light.mul_(_LEVELS).clamp_(0, _LEVELS).int().flatten()
 
 
-def _strips(plane: Tensor) -> list[slice]:
-    rows = max(1, _STRIP // plane.shape[2]) if plane.is_cpu else plane.shape[1]
-    return [slice(row, row + rows) for row in range(0, plane.shape[1], rows)]
-
-
-def _true_colour(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> Tensor:
+def _true_colour(luma: Tensor, chroma: Tensor, look: Look, to_rgb: Tensor) -> Tensor:
     """R'G'B' without the colour that the camera and the codec have given to shadows and greys."""
-    shadow = (luma / (_SHADOW * look.curve.black + 1e-4)).square_().square_().add_(1).reciprocal_()
-    # The tint goes only from shadows that have it, and no further than grey.
-    present = mix_channels(look.tint[None] / (look.tint.square().sum() + 1e-12), chroma).clamp_(0, 1)
-    chroma = torch.addcmul(chroma, present.mul_(shadow), look.tint[:, None, None], value=-1)
-    fourth = torch.addcmul(chroma[0].square(), chroma[1], chroma[1]).square_().add_(1e-20)
-    rgb = mix_channels(coding.to_rgb(), torch.cat([luma, chroma.mul_(fourth.div_(fourth + look.grey**4))]))
-    rgb[::2] -= torch.minimum(rgb[0], rgb[2]).sub_(rgb[1]).relu_().clamp_(max=look.purple).mul_(shadow[0])
+    rgb = mix_channels(to_rgb, torch.cat([luma, chroma]))
+    if look.curve.black:
+        shadow = brightest_channel(rgb).div_(_SHADOW * float(look.curve.black) + 1e-4)
+        shadow.square_().square_().add_(1).reciprocal_()
+        # The tint goes only from shadows that have it, and no further than grey.
+        blue, red = (look.tint / (look.tint.square().sum() + 1e-12)).tolist()
+        present = (chroma[:1] * blue).add_(chroma[1:], alpha=red).clamp_(0, 1).mul_(shadow)
+        rgb.addcmul_(present, (to_rgb[:, 1:] @ look.tint.to(to_rgb))[:, None, None], value=-1)
+        purple = torch.minimum(rgb[0], rgb[2]).sub_(rgb[1]).clamp_(0, float(look.purple))
+        rgb[::2].addcmul_(purple, shadow[0], value=-1)
+    if look.grey:
+        fourth = torch.addcmul(chroma[0].square(), chroma[1], chroma[1]).square_().add_(1e-20)
+        rgb = torch.lerp(luma, rgb, fourth.div_(fourth + float(look.grey) ** 4))
     return rgb

@@ -10,7 +10,7 @@ from unmurk.dark.alignment import Aligner
 from unmurk.dark.bottleneck import REACH, Bottleneck
 from unmurk.dark.cells import CELL_VALUES, LUMA_VALUES
 from unmurk.dark.finishing import Problem
-from unmurk.dark.fusion import Estimate, Observation, Step, predict, sweep
+from unmurk.dark.fusion import Estimate, Observation, Step, advance, sweep
 from unmurk.dark.noise import deviations
 from unmurk.dark.presets import Effort
 from unmurk.fitting import initialise, minimise
@@ -44,7 +44,7 @@ def burst_pairs(burst: list[Observation], aligner: Aligner) -> list[Pairs]:
         if gap == 1:
             return steps[index].expected
         source = index + direction * gap
-        return predict(steps[source], burst[index], aligner) if 0 <= source < len(steps) else None
+        return advance(steps[source], burst[index], aligner).expected if 0 <= source < len(steps) else None
 
     def pairs() -> Iterator[Pairs]:
         for index, seen in enumerate(burst):

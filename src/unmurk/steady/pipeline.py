@@ -30,7 +30,8 @@ Reader = Callable[[int, int], Iterator[Pair]]
 _HOP = 80
 _HELD_HOPS = 1.75  # a window, and the frames of the one before that wait to be written
 _HELD_BYTES = 0.55e9
-_CALMED_PIXELS = 5_000_000  # at once: calming shimmer takes over a hundred bytes for each
+_RENDERED_PIXELS = 12_000_000  # at once, however many cores there are
+_CALMED_PIXELS = 5_000_000  # the same for calming shimmer, which takes many more bytes for each
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ class Pipeline:
             return
         reach = int(self._plan.calms_shimmer)
         first = max(0, start - reach)
-        turns = Semaphore(max(1, _CALMED_PIXELS // self._pixels) if reach else self._runtime.threads)
+        most = self._frames_in(_CALMED_PIXELS if reach else _RENDERED_PIXELS)
+        turns = Semaphore(most if reach else most + 1)  # the pool's map works one frame ahead
 
         def finished(item: tuple[Rendered, list[Pair]]) -> Frame:
             with turns:
@@ -75,8 +77,13 @@ class Pipeline:
 
         with closing(self._rendered(work, first, min(stop + reach, len(self._clip)))) as rendered:
             items = with_neighbours(rendered) if reach else ((one, []) for one in rendered)
-            apply = self._runtime.map if reach or self._strength < 1 else map
-            yield from apply(finished, islice(items, start - first, stop - first))
+            wanted = islice(items, start - first, stop - first)
+            yield from (
+                self._runtime.map(finished, wanted, most) if reach or self._strength < 1 else map(finished, wanted)
+            )
+
+    def _frames_in(self, pixels: int) -> int:
+        return max(1, pixels // self._pixels)
 
     def _rendered(self, work: Work, start: int, stop: int) -> Generator[Rendered]:
         keeps_source = work.sources == "input" or self._plan.calms_shimmer or self._plan.whole_picture
@@ -101,7 +108,8 @@ class Pipeline:
         results = Windows(len(self._clip), hop, work.history).solve(measured, partial(self._solve, work), start, stop)
         # The paper's fit stays on this thread, where it can be interrupted.
         with closing(results if self._plan.whole_picture else ahead(results, hop // 4)) as waiting:
-            yield from self._runtime.map(lambda item: self._render(work, *item), ready(waiting))
+            most = self._frames_in(_RENDERED_PIXELS)
+            yield from self._runtime.map(lambda item: self._render(work, *item), ready(waiting), most)
 
     def _holding(self, work: Work, keeps_source: bool) -> tuple[bool, int]:
         """Whether frames wait in memory while their window is solved, and the windows' hop.

@@ -24,6 +24,8 @@ def resize(image: Tensor, size: tuple[int, int]) -> Tensor:
     if image.shape[-2:] == size:
         return image
     height, width = image.shape[-2:]
+    if size == (2 * height, 2 * width) and image.dtype == torch.float32 and not image.requires_grad:
+        return double(image)
     if size[0] % (2 * height) == 0 and size[1] >= width:
         return _taller(resize(image, (height, size[1])), size[0] // height)
     shrinking = height > size[0] or width > size[1]
@@ -42,12 +44,12 @@ def _taller(image: Tensor, factor: int) -> Tensor:
 
 
 def double(image: Tensor) -> Tensor:
-    """Enlarge (C, H, W) bilinearly to twice its sides, in a third of the time of `resize` but without gradients."""
+    """Enlarge bilinearly to twice the sides, in a third of the usual time but without gradients."""
     padded = pad_edges(image, 1, 1, 1, 1)
     wide = interleave(*(torch.lerp(padded[..., 1:-1], side, 0.25) for side in (padded[..., :-2], padded[..., 2:])))
-    result = image.new_empty(len(image), 2 * image.shape[1], 2 * image.shape[2])
-    torch.lerp(wide[:, 1:-1], wide[:, :-2], 0.25, out=result[:, ::2])
-    torch.lerp(wide[:, 1:-1], wide[:, 2:], 0.25, out=result[:, 1::2])
+    result = image.new_empty(*image.shape[:-2], 2 * image.shape[-2], 2 * image.shape[-1])
+    torch.lerp(wide[..., 1:-1, :], wide[..., :-2, :], 0.25, out=result[..., ::2, :])
+    torch.lerp(wide[..., 1:-1, :], wide[..., 2:, :], 0.25, out=result[..., 1::2, :])
     return result
 
 

@@ -46,11 +46,16 @@ class Aligner:
         )
         return cls(tile, level, stride, effort)
 
+    @property
+    def taps(self) -> int:
+        """Of the luma's interpolation. Large frames have little detail at the scale of a pixel, and need fewer."""
+        return self.effort.taps - 2 * (self.tile > _GUIDE_TILE)
+
     def roughly_aligned(self, picture: Planes, other: Planes) -> Planes:
         """`other` moved onto `picture` before the noise is known, so that the flow follows the noise a little."""
         grid = self._grid(picture)
         flow = resize(self._search(halve(self._guides(picture, other))), grid) * (2 * self.tile / _GUIDE_TILE)
-        return Planes(shift_tiles(other.luma, flow, self.effort.taps), shift_tiles(other.chroma, flow / 2, 4))
+        return Planes(shift_tiles(other.luma, flow, self.taps), shift_tiles(other.chroma, flow / 2, 4))
 
     def candidates(self, picture: Planes, other: Planes, noise: Tensor, known: Tensor | None = None) -> list[Moved]:
         """`other` moved onto `picture` along the likeliest flow and, with enough effort, along the camera's too.
@@ -72,7 +77,7 @@ class Aligner:
         return -warp(flow[None], flow[None] / -self.tile)[0]
 
     def _moved(self, other: Planes, flow: Tensor, guides: Tensor, variance: Tensor, grids: int) -> Moved:
-        scale, taps = self.tile / _GUIDE_TILE, self.effort.taps
+        scale, taps = self.tile / _GUIDE_TILE, self.taps
         lumas = []
         for grid in GRIDS[:grids]:
             own, (fixed, moving) = grid.between(flow), grid.framed(guides, _GUIDE_TILE).split_with_sizes([1, 1])

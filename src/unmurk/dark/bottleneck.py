@@ -78,11 +78,11 @@ class Layers(NamedTuple):
         detail = detail.to(self.analysis.dtype)
         inner, core = (..., slice(1, -1), slice(1, -1)), (..., slice(REACH, -REACH), slice(REACH, -REACH))
         coefficients = conv2d(detail, self.analysis)
-        doubt = torch.addcmul(detail.new_ones(()), coefficients, coefficients).reciprocal_()
         if (embedding := self.embedding) is None:
-            share = torch.addcmul(self.offset[:, None, None], doubt[inner], self.steepness).sigmoid_()
-            # What the sigmoid would take from even the largest coefficient is given back.
-            return conv2d(share.mul_(coefficients[inner]), self.synthesis).sub_(detail[core], alpha=0.029)
+            square = coefficients * coefficients
+            noise = coefficients.div_(torch.addcmul(detail.new_ones(()), square, square, out=square))
+            return conv2d(noise, self.synthesis)[inner]
+        doubt = torch.addcmul(detail.new_ones(()), coefficients, coefficients).reciprocal_()
         hidden = conv2d(doubt, embedding.encode, embedding.hidden_bias)
         hidden = hidden.add_(conv2d(context.to(detail.dtype), embedding.inform)).relu_()
         hidden = conv2d(hidden, embedding.surround, embedding.surround_bias).relu_() + hidden[inner]

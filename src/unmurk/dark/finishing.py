@@ -1,4 +1,4 @@
-"""Run the network over a fused frame."""
+"""Take the noise that fusion has left out of a frame."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unmurk.dark.blotches import without_blotches
 from unmurk.dark.bottleneck import REACH, Layers
 from unmurk.dark.cells import pack, spread, unpack
 from unmurk.dark.fusion import Estimate, Observation
-from unmurk.dark.noise import PATCHES, deviations
+from unmurk.dark.noise import deviations
+from unmurk.dark.octaves import without_blotches, without_noise
 from unmurk.dark.planes import CELL, GRIDS, Grid, Planes, half_chroma, mean_of
 from unmurk.filters import double, pad_edges, resize, smooth
 from unmurk.frames import Frame
@@ -58,19 +58,14 @@ def _noise_left(fused: Estimate, seen: Observation) -> Tensor:
     return stays + (1 - stays) / fused.evidence.clamp_min(1)
 
 
-def finished(denoiser: Denoiser, fused: Estimate, seen: Observation, amount: float) -> Planes:
+def finished(denoiser: Denoiser | None, fused: Estimate, seen: Observation, amount: float) -> Planes:
     """The clean frame. An `amount` below 1 keeps some of the noise, and one above 1 assumes that much more of it."""
-    caution = max(1, amount)
-
-    def on(grid: Grid) -> Planes:
-        luma, chroma = fused.planes
-        framed = Estimate(Planes(grid.framed(luma, CELL), grid.framed(chroma, CELL // 2)), grid.between(fused.evidence))
-        problem = Problem.of(framed, replace(seen, noise=grid.between(seen.noise)), caution)
-        luma, chroma = _remove_noise(denoiser, framed.planes, problem)
-        return Planes(grid.unframed(luma, CELL), grid.unframed(chroma, CELL // 2))
-
-    clean = Planes(*map(mean_of, zip(*map(on, GRIDS[: denoiser.grids]), strict=True)))
-    clean = without_blotches(clean, seen.noise[PATCHES] * _noise_left(fused, seen), caution)
+    caution, variance = max(1, amount), seen.noise * _noise_left(fused, seen)
+    if denoiser:
+        results = (_on_grid(denoiser, fused, seen, caution, grid) for grid in GRIDS[: denoiser.grids])
+        clean = without_blotches(Planes(*map(mean_of, zip(*results, strict=True))), variance, caution)
+    else:
+        clean = without_noise(fused.planes, variance, caution)
     _keep_bars(clean, seen.planes.luma)
     if amount < 1:
         return Planes(*(torch.lerp(noisy, plane, amount) for noisy, plane in zip(seen.planes, clean, strict=True)))
@@ -79,11 +74,20 @@ def finished(denoiser: Denoiser, fused: Estimate, seen: Observation, amount: flo
 
 def _keep_bars(clean: Planes, given: Tensor) -> None:
     """Lines whose luma was black from end to end stay black, whatever was smoothed into them."""
-    for axis in (1, 2):
-        lit = (given.amax(axis, keepdim=True) > _BAR).float()
-        if not lit.all():
+    for axis, other in ((1, 2), (2, 1)):
+        # Bars lie along the edges, and most frames have none.
+        if min(given.select(other, edge).amax() for edge in (0, -1)) <= _BAR:
+            lit = (given.amax(axis, keepdim=True) > _BAR).float()
             clean.luma.mul_(lit)
             clean.chroma.mul_(lit.view(-1, 2).amax(1).view(1, *[1 if a == axis else -1 for a in (1, 2)]))
+
+
+def _on_grid(denoiser: Denoiser, fused: Estimate, seen: Observation, caution: float, grid: Grid) -> Planes:
+    luma, chroma = fused.planes
+    framed = Estimate(Planes(grid.framed(luma, CELL), grid.framed(chroma, CELL // 2)), grid.between(fused.evidence))
+    problem = Problem.of(framed, replace(seen, noise=grid.between(seen.noise)), caution)
+    luma, chroma = _remove_noise(denoiser, framed.planes, problem)
+    return Planes(grid.unframed(luma, CELL), grid.unframed(chroma, CELL // 2))
 
 
 def _remove_noise(denoiser: Denoiser, planes: Planes, problem: Problem) -> Planes:

@@ -15,7 +15,7 @@ from unmurk.frames import mix_channels
 from unmurk.motion.warp import flow_grid, sample
 
 _COPIED = 4  # noise that a codec copies is renewed all at once, which in a still place is no change of scene
-_AGEING = 0.0006  # variance that each warp adds; the mean settles at 1 / √0.0006 = 41 frames
+_AGEING = 0.001  # variance that each warp adds; the mean settles at 1 / √0.001 = 32 frames
 _UNEVEN = 0.25  # pixels
 _SLIP, _MOST_SLIP = 1.5, 0.12
 _CERTAINTY = 4  # log odds for a flow whose mismatch is less by the noise's energy
@@ -29,9 +29,9 @@ _TESTS = torch.tensor(
     ]
 )
 _THRESHOLDS = torch.tensor([1.75, 1.5, 2.6, 13])[:, None, None]  # times the energy that noise alone gives
-_PENALTIES = torch.tensor([2, 0.08, 0.03, 0.6])[:, None, None]  # from energy above that to variance
+_PENALTIES = torch.tensor([2, 0.08, 0.05, 0.6])[:, None, None]  # from energy above that to variance
 # Amid detail, motion shows in the first test. What the others find there is mostly light, and resetting costs more.
-_LENIENCE = 2
+_LENIENCE = 1
 
 
 class Estimate(NamedTuple):

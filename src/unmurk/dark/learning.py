@@ -27,7 +27,7 @@ def learn(
 ) -> tuple[Bottleneck, float]:
     """The network to use and how far to trust it. A clip with too little to learn from gets the closed form."""
     closed_form = Bottleneck(spectrum, 0).to(runtime.device).requires_grad_(False)
-    if not aligner.effort.width or min(clip.size) <= 3 * REACH * CELL:
+    if min(clip.size) <= 3 * REACH * CELL:
         return closed_form, 1
     length, crops = len(timeline.light), aligner.effort.crops
     count = min(-(-length // _BURST), _MOST_BURSTS * crops // 8)

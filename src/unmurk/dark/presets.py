@@ -14,13 +14,14 @@ class Effort:
     tile_grids: int = 1  # 1 to 4 placings of the tiles, whose results are averaged
     cell_grids: int = 1  # the same for the network's cells
     taps: int = 6  # of the luma's interpolation
-    width: int = 32  # hidden channels of the network; with 0 its closed form stands alone
+    width: int = 32  # hidden channels of the network; with 0 there is none, and octaves are shrunk instead
+    quiet: float = 2 / 219  # with less noise than this, which an encoder would add anyway, none is fitted either
     crops: int = 8  # runs of cropped frames that it learns from
     steps: int = 600
 
 
 EFFORTS = {
-    "fast": Effort(windows=20, two_way=False, patches=600, polishes=0, taps=4, width=0),
+    "fast": Effort(windows=20, two_way=False, patches=600, width=0),
     "balanced": Effort(),
     "best": Effort(
         windows=2,
@@ -28,6 +29,7 @@ EFFORTS = {
         patches=16_000,
         polishes=2,
         thorough=True,
+        quiet=0,
         tile_grids=4,
         cell_grids=4,
         taps=8,

@@ -24,6 +24,7 @@ from unmurk.method import Fit
 from unmurk.runtime import Runtime, ahead
 from unmurk.settings import Dark
 
+FORMAT = 2  # of the fit, which a stopped run stores
 _LEAD_IN, _LOOK_AHEAD = 16, 8  # frames that the two sweeps run before their results are used
 _WINDOW_PIXELS = 72_000_000
 _FINISHERS = 3  # threads; more would only wait for the two sweeps
@@ -50,19 +51,32 @@ class StreamingMethod:
     def fit(self) -> Fit:
         surveyed = survey(self.clip, self.aligner, self.runtime)
         timeline = Timeline.of(surveyed, self.clip.rate, self.settings.exposure)
+        fit = vars(timeline) | {"format": torch.tensor(FORMAT)}
+        if not self.aligner.effort.width or self._quiet(timeline):
+            return fit
         network, trust = learn(self.clip, timeline, surveyed.spectra.median(0).values, self.aligner, self.runtime)
         weights = {f"network.{name}": weight.cpu() for name, weight in network.state_dict().items()}
-        return vars(timeline) | weights | {"width": torch.tensor(network.width), "trust": torch.tensor(trust)}
+        return fit | weights | {"width": torch.tensor(network.width), "trust": torch.tensor(trust)}
 
     def restore(self, fit: Fit, start: int, stop: int) -> Iterator[Frame]:
+        fit = _upgraded(fit)
         timeline = Timeline(*(fit[field.name] for field in fields(Timeline)))
+        finish = partial(self._finish, timeline, self._denoiser(fit))
+        return self.runtime.map(finish, ahead(self._swept(timeline, start, stop)), _FINISHERS)
+
+    def _quiet(self, timeline: Timeline) -> bool:
+        """Whether there is too little noise for a network to earn its time. Unbrightened, it may be amplified later."""
+        return self.brighten and timeline.visible_noise() * max(1, self.settings.denoise) < self.aligner.effort.quiet
+
+    def _denoiser(self, fit: Fit) -> Denoiser | None:
+        if "width" not in fit:
+            return None
         network = Bottleneck(fit["network.log_spectrum"].exp(), int(fit["width"])).requires_grad_(False)
         network.load_state_dict({name: fit[f"network.{name}"] for name in network.state_dict()})
         layers = network.to(self.runtime.device).layers(self.runtime.network_dtype)
-        finish = partial(self._finish, timeline, Denoiser(layers, float(fit["trust"]), self.aligner.effort.cell_grids))
-        return self.runtime.map(finish, ahead(self._swept(timeline, start, stop)), _FINISHERS)
+        return Denoiser(layers, float(fit["trust"]), self.aligner.effort.cell_grids)
 
-    def _finish(self, timeline: Timeline, denoiser: Denoiser, swept: tuple[_Held, Step]) -> Frame:
+    def _finish(self, timeline: Timeline, denoiser: Denoiser | None, swept: tuple[_Held, Step]) -> Frame:
         held, step = swept
         frame = held.frame
         denoise = self.settings.denoise
@@ -112,3 +126,8 @@ class StreamingMethod:
 
         # On the pool, so that it counts against the threads.
         return self.runtime.pool.submit(work).result()
+
+
+def _upgraded(fit: Fit) -> Fit:
+    """Format 1 has no number, and no pedestal at the end of each look."""
+    return fit if "format" in fit else fit | {"looks": torch.nn.functional.pad(fit["looks"], (0, 1))}

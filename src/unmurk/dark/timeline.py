@@ -8,11 +8,13 @@ from torch import Tensor
 from unmurk.dark.exposure import shot_looks
 from unmurk.dark.fusion import Observation
 from unmurk.dark.light import lasting_light, neighbourhoods, with_flashes
-from unmurk.dark.noise import NoiseProfile
+from unmurk.dark.noise import PIXELS, NoiseProfile
 from unmurk.dark.retinex import relit
 from unmurk.dark.survey import STATISTICS_EVERY, Survey
 from unmurk.dark.tone import Look
 from unmurk.frames import Frame
+
+_MID_TONES = (0.1, 0.7)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,14 @@ class Timeline:
         first, last = (int(self.probes[p]) for p in (own[0], own[-1]))
         share = min(1, max(0, (index - first) / max(1, last - first)))
         return torch.lerp(self.profiles[own[0]], self.profiles[own[-1]], share)
+
+    def visible_noise(self) -> float:
+        """The most at any probe: the standard deviation that luma's noise would have in the brightened mid-tones."""
+        levels = torch.linspace(0, 1, 100).square()
+        shown = Look.from_flat(self.looks[self.probes]).curve(levels)
+        slopes, middle = shown.diff() / levels.diff(), shown.clamp(*_MID_TONES).diff()
+        variances = torch.cat([NoiseProfile.from_flat(row).at(levels[None, 1:])[PIXELS] for row in self.profiles])
+        return float(((variances * slopes.square() * middle).sum(1) / (middle.sum(1) + 1e-9)).max().sqrt())
 
     def observe(self, index: int, frame: Frame, tile: int) -> Observation:
         planes = relit(frame, self.gains[index], tile)

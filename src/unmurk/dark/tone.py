@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from unmurk.dark.retinex import brightest_channel
-from unmurk.filters import double, resize, strips
+from unmurk.filters import resize, strips
 from unmurk.frames import Coding, mix_channels
 
 _SHADOW = 3  # times the black: the light below which its tint outweighs the scene's colour
@@ -80,7 +80,7 @@ def brighten(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> tuple[
         bright_chroma[:, rows] = mix_channels(to_chroma, rgb)
 
     # Luma takes the curve at its own resolution.
-    bright_luma = double(excess) if size == (2 * small[0], 2 * small[1]) else resize(excess, size)
+    bright_luma = resize(excess, size)
     for rows in strips(*size, _STRIP, luma.device):
         part = bright_luma[:, rows].add_(luma[:, rows])
         places = _places(part)

@@ -84,7 +84,7 @@ def _choose(clip: Footage, settings: Settings, excerpt: Excerpt) -> tuple[range,
     """The file's frames that the method is given, and those among them that are shown."""
     verb = methods.verb_of(settings)
     denoises = verb == "dark" or (isinstance(settings, Water) and settings.denoise)
-    heavy = settings.preset == "paper" or (settings.preset != "fast" and denoises)
+    heavy = settings.preset in ("best", "paper") or (settings.preset != "fast" and denoises)
     most_shown, most_fitted = (pixels // math.prod(clip.size) for pixels in (_HEAVY_WORK if heavy else _LIGHT_WORK))
     count = math.ceil((excerpt.seconds or _SECONDS) * clip.rate - 0.01)
     if not excerpt.seconds:

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unmurk.filters import resize, smooth
+from unmurk.filters import double, erode, resize, smooth
 from unmurk.frames import Coding, Frame
 
 
@@ -22,6 +22,14 @@ def test_rgb_survives_a_round_trip(height, width):
 
 def test_shrinking_averages_blocks():
     assert resize(torch.arange(8.0).view(2, 4), (1, 2)).tolist() == [[2.5, 4.5]]
+
+
+@given(st.integers(1, 9), st.integers(1, 9))
+def test_doubling_and_eroding_agree_with_the_plain_operations(height, width):
+    image = torch.rand(1, 2, height, width, generator=torch.Generator().manual_seed(0))
+    enlarged = torch.nn.functional.interpolate(image, scale_factor=2, mode="bilinear")
+    assert torch.allclose(double(image), enlarged, atol=1e-6)
+    assert torch.equal(erode(image), -torch.nn.functional.max_pool2d(-image, 3, 1, 1))
 
 
 def test_smoothing_is_binomial():

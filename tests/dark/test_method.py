@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from unmurk import Dark, UnmurkError
 from unmurk.dark import streaming, survey
+from unmurk.dark.method import DarkMethod
 from unmurk.frames import Frame, FrameList
+from unmurk.runtime import running
 
 
 def error(clip, truth, **settings):
@@ -42,6 +44,12 @@ def test_a_network_that_learned_nothing_useful_is_not_used(monkeypatch):
     _, fit = run(as_video(noisy(scene(20, size=(128, 192)) * 0.25)), preset="balanced")
     assert fit["width"] == 0
     assert "network.offset" not in fit
+
+
+def test_a_network_is_fitted_only_where_noise_would_show():
+    clip = scene(20, size=(128, 160))
+    assert "width" not in run(as_video(noisy(clip * 0.7, 0.002)), preset="balanced")[1]
+    assert "width" in run(as_video(noisy(clip * 0.1, 0.002)), preset="balanced")[1]
 
 
 def test_a_photograph_is_brightened_and_denoised():
@@ -94,6 +102,18 @@ def test_a_survey_in_parts_finds_the_same_cuts_and_light(monkeypatch):
     assert parts["cuts"].tolist() == whole["cuts"].tolist() == [10, 13]
     assert torch.equal(parts["gains"], whole["gains"])
     assert torch.allclose(parts["looks"], whole["looks"], rtol=0.03, atol=0.003)
+
+
+def test_a_fit_of_format_1_gives_the_look_that_it_stored():
+    # A gain of 4 under a knee of 1 is 4x / (1 + 3x); then balance, tint, purple, grey and saturation, all idle.
+    look = [0, 4, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1.0]
+    profile = [1e-6] * 128 + [1, 0]
+    fit = {"cuts": torch.zeros(0).long(), "gains": torch.ones(1, 3), "light": torch.zeros(1)}
+    fit |= {"looks": torch.tensor([look]), "probes": torch.tensor([0]), "profiles": torch.tensor([profile])}
+    grey, settings = FrameList([Frame.from_rgb(torch.full((3, 32, 32), 0.2))]), Dark(preset="fast", device="cpu")
+    with running(settings) as runtime:
+        [frame] = DarkMethod(grey, settings, runtime).restore(fit, 0, 1)
+    assert (frame.rgb() - 0.5).abs().max() < 0.002
 
 
 def test_the_same_seed_gives_the_same_pictures_on_any_number_of_threads():

@@ -14,6 +14,7 @@ from unmurk.dark.bottleneck import cosine_bank
 from unmurk.dark.cells import pack, unpack
 from unmurk.dark.fusion import Observation, sweep
 from unmurk.dark.light import light_change
+from unmurk.dark.octaves import without_noise
 from unmurk.dark.planes import Planes
 from unmurk.dark.presets import Effort
 from unmurk.dark.retinex import relit
@@ -27,6 +28,10 @@ ALIGNER = Aligner.of((96, 128), Effort())
 
 def planes_of(clip):
     return [Planes.of(frame, 8) for frame in as_video(clip).items]
+
+
+def white_noise(deviation, planes):
+    return noise.NoiseProfile.plain(noise._WHITE[:, None].repeat(1, 16) * deviation**2).at(planes.cell_means()[:1])
 
 
 def grey_noise(count, deviation=0.02):
@@ -52,9 +57,35 @@ def test_each_tile_has_its_own_motion():
 
 def test_a_pan_is_found_to_a_tenth_of_a_pixel_through_noise():
     before, after = planes_of(noisy(scene(2, speed=3) * 0.2, 0.02))
-    variances = noise.NoiseProfile.plain(noise._WHITE[:, None].repeat(1, 16) * 0.015**2).at(after.cell_means()[:1])
-    [(_, flow)] = ALIGNER.candidates(after, before, variances)
+    [(_, flow)] = ALIGNER.candidates(after, before, white_noise(0.015, after))
     assert flow.flatten(1).median(1).values.tolist() == approx([3, 0], abs=0.1)
+
+
+def test_the_inverse_of_a_zoom_leads_back():
+    y, x = torch.meshgrid(torch.arange(12.0) - 5.5, torch.arange(16.0) - 7.5, indexing="ij")
+    places = torch.stack([x, y]) * ALIGNER.tile
+    back = ALIGNER.inverse(0.05 * places)
+    assert (back - (1 / 1.05 - 1) * places).abs().max() < 0.01
+
+
+def test_a_thorough_search_offers_the_cameras_motion_beside_a_moving_things():
+    clip = scene(2, speed=2) * 0.2
+    thing = scene(1, name="coffee", size=(40, 40))[0] * 0.3
+    clip[0, :, 24:64, 40:80], clip[1, :, 24:64, 43:83] = thing, thing
+    before, after = planes_of(noisy(clip, 0.003))
+    variances = white_noise(0.003, after)
+    (_, own), (_, camera) = Aligner.of((96, 128), Effort(thorough=True)).candidates(after, before, variances)
+    assert own[:, 5, 7].tolist() == approx([-3, 0], abs=0.3)
+    assert camera[:, 5, 7].tolist() == approx([2, 0], abs=1)
+
+
+def test_octaves_lose_noise_and_keep_an_edge():
+    truth = torch.full((1, 1, 96, 128), 0.1)
+    truth[..., 61:] = 0.4
+    [clean], [given] = (planes_of(clip.expand(-1, 3, -1, -1)) for clip in (truth, noisy(truth, 0.02)))
+    error = without_noise(given, white_noise(0.02, given), 1).luma - clean.luma
+    assert rms(error[..., :48]) < 0.3 * 0.02
+    assert error.mean(1).abs().max() < 0.05 * 0.3
 
 
 @pytest.mark.parametrize("deviation", [0.01, 0.04])

@@ -57,6 +57,8 @@ class Embedding(NamedTuple):
     surround: Tensor
     surround_bias: Tensor
     decode: Tensor
+    offset: Tensor
+    steepness: Tensor
 
 
 class Layers(NamedTuple):
@@ -64,16 +66,14 @@ class Layers(NamedTuple):
 
     analysis: Tensor
     synthesis: Tensor
-    steepness: Tensor
-    offset: Tensor
     embedding: Embedding | None
 
     def __call__(self, detail: Tensor, context: Tensor) -> Tensor:
         """The noise in (N, 24, h, w) `detail`, given its (N, 3, h, w) context; `REACH` cells smaller on each side.
 
-        For a coefficient c with noise σ, u = 1 / (1 + (c / 2.5 σ)²) is near 1 for noise and near 0 for signal. The
-        closed form removes the share S(7 u − 3.5). The fitted one removes 1.25 · S(5 u − 2.5 + what the embedding
-        adds) − 0.25, so that it can undo a blur too.
+        With c a coefficient over 2.5 times its noise, the closed form removes the share 1 / (1 + c⁴) of it. The fitted
+        one removes 1.25 · S(5 u − 2.5 + what the embedding adds) − 0.25, so that it can undo a blur too, where
+        u = 1 / (1 + c²) is near 1 for noise and near 0 for signal.
         """
         detail = detail.to(self.analysis.dtype)
         inner, core = (..., slice(1, -1), slice(1, -1)), (..., slice(REACH, -REACH), slice(REACH, -REACH))
@@ -86,7 +86,8 @@ class Layers(NamedTuple):
         hidden = conv2d(doubt, embedding.encode, embedding.hidden_bias)
         hidden = hidden.add_(conv2d(context.to(detail.dtype), embedding.inform)).relu_()
         hidden = conv2d(hidden, embedding.surround, embedding.surround_bias).relu_() + hidden[inner]
-        share = conv2d(hidden, embedding.decode, self.offset).addcmul_(doubt[inner], self.steepness).sigmoid_()
+        share = conv2d(hidden, embedding.decode, embedding.offset)
+        share = share.addcmul_(doubt[inner], embedding.steepness).sigmoid_()
         return conv2d(share * coefficients[inner], self.synthesis).sub_(detail[core], alpha=0.25)
 
 
@@ -98,9 +99,9 @@ class Bottleneck(nn.Module):
         self.analysis = nn.Parameter(analysis.clone())
         self.synthesis = nn.Parameter(synthesis.transpose(0, 1).flip(2, 3).contiguous())
         self.log_spectrum = nn.Parameter(spectrum.log())
-        self.steepness = nn.Parameter(torch.ones(COEFFICIENTS, 1, 1))
         self.width = width
         if width:
+            self.steepness = nn.Parameter(torch.ones(COEFFICIENTS, 1, 1))
             self.encode = nn.Conv2d(COEFFICIENTS, width, 1, bias=False)
             self.inform = nn.Conv2d(_CONTEXT, width, 2, bias=False)
             self.hidden_bias = nn.Parameter(torch.zeros(width))
@@ -115,14 +116,14 @@ class Bottleneck(nn.Module):
             return [weight.to(dtype, memory_format=layout) for weight, layout in zip(weights, layouts, strict=True)]
 
         knees = _KNEE * self.log_spectrum.exp()[:, None, None]
-        embedding, offset, slope, most = None, torch.full_like(self.log_spectrum, -3.5), 7, 1.0
-        if self.width:
-            # The embedding sees 4 u − 3, which is centred.
-            encode = 4 * self.encode.weight
-            bias = self.hidden_bias - 0.75 * encode.sum((1, 2, 3))
-            weights = encode, self.inform.weight, bias, self.surround.weight, self.surround_bias, self.decode.weight
-            embedding, offset, slope, most = Embedding(*ready(*weights)), self.offset, 5, 1.25
-        analysis, synthesis, steepness, offset = ready(
-            self.analysis / knees[:, None], self.synthesis * (most * knees), slope * self.steepness, offset
-        )
-        return Layers(analysis, synthesis, steepness, offset, embedding)
+        analysis, synthesis = self.analysis / knees[:, None], self.synthesis * knees
+        if not self.width:
+            analysis, synthesis = ready(analysis, synthesis)
+            return Layers(analysis, synthesis, None)
+        # The embedding sees 4 u − 3, which is centred.
+        encode = 4 * self.encode.weight
+        bias = self.hidden_bias - 0.75 * encode.sum((1, 2, 3))
+        hidden = encode, self.inform.weight, bias, self.surround.weight, self.surround_bias
+        embedding = Embedding(*ready(*hidden, self.decode.weight, self.offset, 5 * self.steepness))
+        analysis, synthesis = ready(analysis, 1.25 * synthesis)
+        return Layers(analysis, synthesis, embedding)

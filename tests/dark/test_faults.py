@@ -39,6 +39,13 @@ def test_lifted_shadows_lose_the_cameras_tint_and_stay_dark(tint):
     assert shadow.mean() < 0.08
 
 
+def test_a_purple_floor_goes_from_dim_things_as_well_as_from_black():
+    clip = scene(speed=0).mean(1, keepdim=True).repeat(1, 3, 1, 1) * 0.2
+    clip[..., :24], clip[..., 24:48] = 0, 0.012
+    dim = dark(noisy(clip + torch.tensor([0.018, 0.013, 0.021])[:, None, None], 0.003))[..., 28:44]
+    assert colourfulness(dim.mean((0, 2, 3), keepdim=True)) < 0.008
+
+
 @PRESETS
 def test_bars_stay_black(preset):
     clip = noisy(scene(14) * 0.15)

@@ -46,10 +46,14 @@ def test_a_network_that_learned_nothing_useful_is_not_used(monkeypatch):
     assert "network.offset" not in fit
 
 
-def test_a_network_is_fitted_only_where_noise_would_show():
-    clip = scene(20, size=(128, 160))
-    assert "width" not in run(as_video(noisy(clip * 0.7, 0.002)), preset="balanced")[1]
-    assert "width" in run(as_video(noisy(clip * 0.1, 0.002)), preset="balanced")[1]
+def test_a_network_is_used_only_where_noise_would_show():
+    lit, dim = noisy(scene(12, size=(128, 160), name="chelsea"), 0.002), noisy(scene(20, size=(128, 160)) * 0.1, 0.004)
+    alone, fit = run(as_video(lit), preset="balanced")
+    assert "width" not in fit
+    both, fit = run(as_video(torch.cat([lit, dim])), preset="balanced")
+    assert fit["noisy"].tolist() == [False] * 12 + [True] * 20
+    assert fit["width"] > 0
+    assert torch.equal(both[:12], alone)
 
 
 def test_a_photograph_is_brightened_and_denoised():

@@ -80,9 +80,7 @@ def choose_looks(stats: Tensor, dim: Tensor, stops: float) -> Look:
     black = need * torch.minimum(milky, 0.6 * light[:, _QUANTILES // 2, None]).clamp(0, _MOST_BLACK)
     curve = _most_entropy(light, black, knee, 1 + (_GAMMAS - 1) * need, target)
 
-    # What colour the shadows have beyond the scene's own, scaled down to them, is the pedestal's, if there is one.
-    tint = shadows[:, 1:] - rest[:, 1:] * (shadows[:, :1] - black) / (rest[:, :1] - black + 1e-4)
-    tint = tint * ((black / 2).clamp(max=_MOST_TINT) / (tint.norm(dim=1, keepdim=True) + 1e-9)).clamp(max=1)
+    tint = _tint(shadows, rest, black)
     # A pedestal lies under all three channels. In a scene of one colour, the darkest part may only be that colour.
     pedestal = torch.minimum(black, 0.7 * channels[:, ::_QUANTILES].amin(1, keepdim=True))
     return Look(
@@ -97,6 +95,19 @@ def choose_looks(stats: Tensor, dim: Tensor, stops: float) -> Look:
         saturation=1 + _SATURATION * (curve.gain.log() / 1.5).clamp(max=1) * (1 - 16 * pedestal / key).relu(),
         pedestal=pedestal,
     )
+
+
+def _tint(shadows: Tensor, rest: Tensor, black: Tensor) -> Tensor:
+    """The chroma that (T, 3) Y'CbCr shadows have beyond the scene's own, scaled down to them.
+
+    The scale depends on the pedestal, which is anything up to `black`, so the one that leaves the least is taken.
+    """
+    least, most = ((shadows[:, :1] - floor) / (rest[:, :1] - floor + 1e-4) for floor in (black, 0))
+    given, own = shadows[:, 1:], rest[:, 1:]
+    scale = ((given * own).sum(1, keepdim=True) / (own.square().sum(1, keepdim=True) + 1e-12)).clamp(least, most)
+    # The rest has the tint too: given = tint + scale · (own − tint).
+    tint = (given - own * scale) / (1 - scale).clamp_min(0.5)
+    return tint * ((black / 2).clamp(max=_MOST_TINT) / (tint.norm(dim=1, keepdim=True) + 1e-9)).clamp(max=1)
 
 
 def _most_entropy(light: Tensor, black: Tensor, knee: Tensor, gammas: Tensor, target: Tensor) -> Curve:

@@ -23,18 +23,18 @@ _FEWEST_CELLS = 20_000
 
 
 def learn(
-    clip: Clip, timeline: Timeline, spectrum: Tensor, aligner: Aligner, runtime: Runtime
+    clip: Clip, timeline: Timeline, noisy: Tensor, spectrum: Tensor, aligner: Aligner, runtime: Runtime
 ) -> tuple[Bottleneck, float]:
-    """The network to use and how far to trust it. A clip with too little to learn from gets the closed form."""
+    """The network for the (T,) `noisy` frames, and how far to trust it. With too few, it is the closed form."""
     closed_form = Bottleneck(spectrum, 0).to(runtime.device).requires_grad_(False)
     if min(clip.size) <= 3 * REACH * CELL:
         return closed_form, 1
-    length, crops = len(timeline.light), aligner.effort.crops
-    count = min(-(-length // _BURST), _MOST_BURSTS * crops // 8)
+    places, crops = noisy.nonzero().flatten(), aligner.effort.crops
+    count = min(-(-len(places) // _BURST), _MOST_BURSTS * crops // 8)
 
     def bursts() -> Iterator[tuple[int, list[Frame]]]:
         for number in range(count):
-            start = round((number + 0.5) / count * max(0, length - _BURST))
+            start = int(places[round((number + 0.5) / count * max(0, len(places) - _BURST))])
             frames = list(clip.frames(start, start + _BURST))
             for top, left in _telling_crops(frames[len(frames) // 2], round(crops / count), runtime.seed + number):
                 yield start, [frame.cropped(top, left, *_CROP).to(runtime.device) for frame in frames]

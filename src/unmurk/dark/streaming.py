@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from functools import partial
 from itertools import chain, islice
 
 import torch
@@ -18,7 +17,7 @@ from unmurk.dark.noise import CELLS
 from unmurk.dark.presets import EFFORTS
 from unmurk.dark.survey import survey
 from unmurk.dark.timeline import Timeline
-from unmurk.dark.tone import brighten
+from unmurk.dark.tone import Look, brighten
 from unmurk.frames import Clip, Frame
 from unmurk.method import Fit
 from unmurk.runtime import Runtime, ahead
@@ -51,22 +50,29 @@ class StreamingMethod:
     def fit(self) -> Fit:
         surveyed = survey(self.clip, self.aligner, self.runtime)
         timeline = Timeline.of(surveyed, self.clip.rate, self.settings.exposure)
-        fit = vars(timeline) | {"format": torch.tensor(FORMAT)}
-        if not self.aligner.effort.width or self._quiet(timeline):
+        noisy = self._noisy(timeline)
+        fit = vars(timeline) | {"format": torch.tensor(FORMAT), "noisy": noisy}
+        if not (self.aligner.effort.width and noisy.any()):
             return fit
-        network, trust = learn(self.clip, timeline, surveyed.spectra.median(0).values, self.aligner, self.runtime)
+        spectrum = surveyed.spectra[noisy[surveyed.probes]].median(0).values
+        network, trust = learn(self.clip, timeline, noisy, spectrum, self.aligner, self.runtime)
         weights = {f"network.{name}": weight.cpu() for name, weight in network.state_dict().items()}
         return fit | weights | {"width": torch.tensor(network.width), "trust": torch.tensor(trust)}
 
     def restore(self, fit: Fit, start: int, stop: int) -> Iterator[Frame]:
         fit = _upgraded(fit)
-        timeline = Timeline(*(fit[field.name] for field in fields(Timeline)))
-        finish = partial(self._finish, timeline, self._denoiser(fit))
+        timeline, denoiser = Timeline(*(fit[field.name] for field in fields(Timeline))), self._denoiser(fit)
+
+        def finish(swept: tuple[_Held, Step]) -> Frame:
+            held, step = swept
+            return self._finish(held, step, denoiser if fit["noisy"][held.index] else None, timeline.look(held.index))
+
         return self.runtime.map(finish, ahead(self._swept(timeline, start, stop)), _FINISHERS)
 
-    def _quiet(self, timeline: Timeline) -> bool:
-        """Whether there is too little noise for a network to earn its time. Unbrightened, it may be amplified later."""
-        return self.brighten and timeline.visible_noise() * max(1, self.settings.denoise) < self.aligner.effort.quiet
+    def _noisy(self, timeline: Timeline) -> Tensor:
+        """(T,): the frames on which a network earns its time. Unbrightened, any noise may be amplified later."""
+        least = self.aligner.effort.quiet if self.brighten else 0
+        return timeline.visible_noise() * max(1, self.settings.denoise) >= least
 
     def _denoiser(self, fit: Fit) -> Denoiser | None:
         if "width" not in fit:
@@ -76,15 +82,13 @@ class StreamingMethod:
         layers = network.to(self.runtime.device).layers(self.runtime.network_dtype)
         return Denoiser(layers, float(fit["trust"]), self.aligner.effort.cell_grids)
 
-    def _finish(self, timeline: Timeline, denoiser: Denoiser | None, swept: tuple[_Held, Step]) -> Frame:
-        held, step = swept
-        frame = held.frame
-        denoise = self.settings.denoise
+    def _finish(self, held: _Held, step: Step, denoiser: Denoiser | None, look: Look) -> Frame:
+        frame, denoise = held.frame, self.settings.denoise
         clean = finished(denoiser, step.state.merged(held.future), step.seen, denoise)
         luma = clean.luma[:, : frame.size[0], : frame.size[1]]
         chroma = stored_chroma(clean, frame, step.seen.noise[CELLS][1:] * denoise)
         if self.brighten:
-            luma, chroma = brighten(luma, chroma, timeline.look(held.index), frame.coding)
+            luma, chroma = brighten(luma, chroma, look, frame.coding)
         return frame.with_planes(luma, chroma)
 
     def _swept(self, timeline: Timeline, start: int, stop: int) -> Iterator[tuple[_Held, Step]]:
@@ -129,5 +133,7 @@ class StreamingMethod:
 
 
 def _upgraded(fit: Fit) -> Fit:
-    """Format 1 has no number, and no pedestal at the end of each look."""
-    return fit if "format" in fit else fit | {"looks": torch.nn.functional.pad(fit["looks"], (0, 1))}
+    """Format 1 has no number, no pedestal at the end of each look, and its network serves every frame."""
+    if "format" in fit:
+        return fit
+    return fit | {"looks": torch.nn.functional.pad(fit["looks"], (0, 1)), "noisy": torch.ones_like(fit["light"]).bool()}

@@ -1,13 +1,14 @@
 """What is known of each frame before any is restored: its shot, its light, its noise and its look."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor
 
 from unmurk.dark.exposure import shot_looks
 from unmurk.dark.fusion import Observation
-from unmurk.dark.light import lasting_light, neighbourhoods, with_flashes
+from unmurk.dark.light import lasting_light, neighbourhoods, slow_mean, with_flashes
 from unmurk.dark.noise import PIXELS, NoiseProfile
 from unmurk.dark.retinex import relit
 from unmurk.dark.survey import STATISTICS_EVERY, Survey
@@ -15,6 +16,7 @@ from unmurk.dark.tone import Look
 from unmurk.frames import Frame
 
 _MID_TONES = (0.1, 0.7)
+_SLOW = 8  # probes either side
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,19 @@ class Timeline:
         share = min(1, max(0, (index - first) / max(1, last - first)))
         return torch.lerp(self.profiles[own[0]], self.profiles[own[-1]], share)
 
-    def visible_noise(self) -> float:
-        """The most at any probe: the standard deviation that luma's noise would have in the brightened mid-tones."""
+    def visible_noise(self) -> Tensor:
+        """(T,): the standard deviation that luma's noise would have in the brightened mid-tones. It changes slowly."""
         levels = torch.linspace(0, 1, 100).square()
         shown = Look.from_flat(self.looks[self.probes]).curve(levels)
         slopes, middle = shown.diff() / levels.diff(), shown.clamp(*_MID_TONES).diff()
         variances = torch.cat([NoiseProfile.from_flat(row).at(levels[None, 1:])[PIXELS] for row in self.profiles])
-        return float(((variances * slopes.square() * middle).sum(1) / (middle.sum(1) + 1e-9)).max().sqrt())
+        visible = (variances * slopes.square() * middle).sum(1) / (middle.sum(1) + 1e-9)
+        parts = []
+        for start, stop in pairwise([0, *self.cuts.tolist(), len(self.light)]):
+            own = (self.probes >= start) & (self.probes < stop)
+            following = torch.bucketize(torch.arange(start, stop), self.probes[own][:-1])
+            parts.append(slow_mean(visible[own, None], _SLOW)[following, 0])
+        return torch.cat(parts).sqrt()
 
     def observe(self, index: int, frame: Frame, tile: int) -> Observation:
         planes = relit(frame, self.gains[index], tile)

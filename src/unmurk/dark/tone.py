@@ -9,7 +9,7 @@ from unmurk.dark.retinex import brightest_channel
 from unmurk.filters import resize, strips
 from unmurk.frames import Coding, mix_channels
 
-_SHADOW = 3  # times the black: the light below which its tint outweighs the scene's colour
+_SHADOW, _TINTED = 3, 10  # shadows reach this many times the black, and this many times its tint further
 _FADING = 0.08
 _LEVELS = 8192
 _STRIP = 90_000  # pixels
@@ -98,11 +98,19 @@ def _tables(look: Look, coding: Coding) -> Tensor:
     lifted, flattening = curve.before_gamma(levels.clamp(max=1))
     # Scaling the pedestal away would drain dark colours. But where the toe flattens, they are mostly noise.
     pedestal = look.pedestal * (levels / (curve.toe(levels) + curve.black)) ** 16
-    gains = (lifted * curve.gamma * (1 + look.balance[:, None])).exp() / (levels - pedestal)
+    # Shadows have lost their tint already, and the balance would give them its opposite.
+    balance = look.balance[:, None] * (1 - _in_shadow(levels, look))
+    gains = (lifted * curve.gamma * (1 + balance)).exp() / (levels - pedestal)
     # Colour that keeps its strength all along a long shoulder looks painted on.
     fading = _FADING * (4 / curve.knee - 1) * (1 - 1 / flattening)
     luma_gains = coding.from_rgb()[0] @ gains
     return torch.stack([luma_gains, -luma_gains * pedestal, pedestal, *(gains * look.saturation * (1 - fading))])
+
+
+def _in_shadow(light: Tensor, look: Look) -> Tensor:
+    """From 1 where the camera's tint outweighs the scene's colour, to 0 in more light."""
+    edge = float(_SHADOW * look.curve.black + _TINTED * look.tint.norm()) + 1e-4
+    return (light / edge).square_().square_().add_(1).reciprocal_()
 
 
 def _places(light: Tensor) -> Tensor:
@@ -113,8 +121,7 @@ def _true_colour(luma: Tensor, chroma: Tensor, look: Look, to_rgb: Tensor) -> Te
     """R'G'B' without the colour that the camera and the codec have given to shadows and greys."""
     rgb = mix_channels(to_rgb, torch.cat([luma, chroma]))
     if look.curve.black:
-        shadow = brightest_channel(rgb).div_(_SHADOW * float(look.curve.black) + 1e-4)
-        shadow.square_().square_().add_(1).reciprocal_()
+        shadow = _in_shadow(brightest_channel(rgb), look)
         # The tint goes only from shadows that have it, and no further than grey.
         blue, red = (look.tint / (look.tint.square().sum() + 1e-12)).tolist()
         present = (chroma[:1] * blue).add_(chroma[1:], alpha=red).clamp_(0, 1).mul_(shadow)

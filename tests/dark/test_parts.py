@@ -112,6 +112,13 @@ def test_fusing_n_still_frames_leaves_one_nth_of_the_variance():
     assert 0.75 < rms(last.state.planes.luma - 0.2) / (0.02 / 6**0.5) < 1.05
 
 
+def test_a_noisier_key_frame_does_not_start_the_mean_again():
+    pictures = planes_of(torch.cat([grey_noise(6), grey_noise(7, 0.032)[6:]]))
+    profile = noise.measure(*pictures[:3])
+    *_, last = sweep((Observation.of(planes, profile, 0, 0) for planes in pictures), ALIGNER)
+    assert float(last.state.evidence.median()) > 6
+
+
 def test_the_change_of_light_is_found_through_a_pan_and_a_passer_by():
     before, after = scene(2, speed=3) * 0.3
     after = after * torch.tensor([1.1, 1, 0.95])[:, None, None]

@@ -15,6 +15,7 @@ from unmurk.frames import mix_channels
 from unmurk.motion.warp import flow_grid, sample
 
 _COPIED = 4  # noise that a codec copies is renewed all at once, which in a still place is no change of scene
+_USUAL, _MOST_SURGE = 0.85, 2  # noise alone gives the first test about this, and a key frame up to three times as much
 _AGEING = 0.001  # variance that each warp adds; the mean settles at 1 / √0.001 = 32 frames
 _UNEVEN = 0.25  # pixels
 _SLIP, _MOST_SLIP = 1.5, 0.12
@@ -117,7 +118,7 @@ def _evidence(seen: Observation, planes: Planes, carried: Tensor, tests: Tensor)
     tests[1:3] = smooth(tests[1:3])
     # Smoothing spreads a mismatch to the cells around it.
     tests[1] = erode(tests[1])
-    renewal = _COPIED * profile.persistent * (1 - uneven).square()
+    renewal = torch.maximum(_COPIED * profile.persistent * (1 - uneven).square(), _surge(tests[:1], variance, busy))
     allowed = (1 + variance / 2 + renewal) * (1 + (profile.textured - 1) * busy)
     tests[1:] /= 1 + _LENIENCE * busy
     excess = tests.addcmul_(allowed, _THRESHOLDS.to(tests), value=-1).relu_().mul_(_PENALTIES.to(tests))
@@ -125,3 +126,10 @@ def _evidence(seen: Observation, planes: Planes, carried: Tensor, tests: Tensor)
     # Where neighbouring tiles move differently, detail is misaligned by less than the tests can see.
     slip = uneven * (_SLIP * (1 - profile.persistent)) * detail / (seen.noise[PIXELS] + detail / _MOST_SLIP)
     return in_view / (variance + mismatch + slip + _AGEING)
+
+
+def _surge(test: Tensor, variance: Tensor, busy: Tensor) -> Tensor:
+    """By what share the whole frame is noisier than usual. Only flat places can tell, since motion is hidden there."""
+    test, variance, busy = (values[:, ::4, ::4] for values in (test, variance, busy))
+    usual = (test / (1 + variance)).where(busy < 0.5, torch.nan).nanmedian().nan_to_num()
+    return (usual / _USUAL - 1).clamp(0, _MOST_SURGE)

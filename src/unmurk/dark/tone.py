@@ -48,7 +48,7 @@ class Look(NamedTuple):
     curve: Curve  # each (1,)
     balance: Tensor  # (3,): each channel's gamma is the curve's times 1 + balance
     tint: Tensor  # (2,): the chroma to take out of shadows
-    purple: Tensor  # (1,): the most by which shadows' red and blue are then lowered to their green
+    purple: Tensor  # (1,): the most by which shadows' red and blue are first lowered to their green
     grey: Tensor  # (1,): chroma well below this is dropped
     saturation: Tensor  # (1,)
     pedestal: Tensor  # (1,): the part of the curve's black that is taken from each channel; the rest scales all three
@@ -67,10 +67,10 @@ def brighten(luma: Tensor, chroma: Tensor, look: Look, coding: Coding) -> tuple[
     size, small = (luma.shape[1], luma.shape[2]), (chroma.shape[1], chroma.shape[2])
     luma_gains, luma_offsets, pedestals, *colour_gains = _tables(look, coding).to(luma.device)
     to_rgb, to_chroma = coding.to_rgb().to(luma.device), coding.from_rgb()[1:].to(luma.device)
-    grey = resize(luma, small)
+    grey, tint = resize(luma, small), _Tint.of(look, coding, luma.device)
     bright_chroma, excess = torch.empty_like(chroma), torch.empty_like(grey)
     for rows in strips(*small, _STRIP, luma.device):
-        rgb = _true_colour(grey[:, rows], chroma[:, rows], look, to_rgb)
+        rgb = _true_colour(grey[:, rows], chroma[:, rows], look, tint, to_rgb)
         light = brightest_channel(rgb)
         torch.sub(light, grey[:, rows], out=excess[:, rows])
         places, channels = _places(light), rgb.flatten(1)
@@ -117,17 +117,35 @@ def _places(light: Tensor) -> Tensor:
     return light.mul_(_LEVELS).clamp_(0, _LEVELS).int().flatten()
 
 
-def _true_colour(luma: Tensor, chroma: Tensor, look: Look, to_rgb: Tensor) -> Tensor:
+class _Tint(NamedTuple):
+    """The part of a look's tint that is not purple."""
+
+    rgb: Tensor  # (3, 1, 1), with no luma
+    measure: Tensor  # (1, 3): from R'G'B' to how many times it holds that
+
+    @classmethod
+    def of(cls, look: Look, coding: Coding, device: torch.device) -> "_Tint":
+        from_chroma, to_chroma = coding.to_rgb()[:, 1:], coding.from_rgb()[1:]
+        rgb = from_chroma @ look.tint
+        rgb[::2] -= _purple(rgb, look)
+        left = to_chroma @ rgb
+        measure = left[None] @ to_chroma / (left.square().sum() + 1e-12)
+        return cls((from_chroma @ left).to(device)[:, None, None], measure.to(device))
+
+
+def _purple(rgb: Tensor, look: Look) -> Tensor:
+    return torch.minimum(rgb[0], rgb[2]).sub_(rgb[1]).clamp_(0, float(look.purple))
+
+
+def _true_colour(luma: Tensor, chroma: Tensor, look: Look, tint: _Tint, to_rgb: Tensor) -> Tensor:
     """R'G'B' without the colour that the camera and the codec have given to shadows and greys."""
     rgb = mix_channels(to_rgb, torch.cat([luma, chroma]))
     if look.curve.black:
         shadow = _in_shadow(brightest_channel(rgb), look)
-        # The tint goes only from shadows that have it, and no further than grey.
-        blue, red = (look.tint / (look.tint.square().sum() + 1e-12)).tolist()
-        present = (chroma[:1] * blue).add_(chroma[1:], alpha=red).clamp_(0, 1).mul_(shadow)
-        rgb.addcmul_(present, (to_rgb[:, 1:] @ look.tint.to(to_rgb))[:, None, None], value=-1)
-        purple = torch.minimum(rgb[0], rgb[2]).sub_(rgb[1]).clamp_(0, float(look.purple))
-        rgb[::2].addcmul_(purple, shadow[0], value=-1)
+        rgb[::2].addcmul_(_purple(rgb, look), shadow[0], value=-1)
+        # What is left of the tint goes only from shadows that have it, and no further than grey.
+        present = mix_channels(tint.measure, rgb).clamp_(0, 1).mul_(shadow)
+        rgb.addcmul_(present, tint.rgb, value=-1)
     if look.grey:
         fourth = torch.addcmul(chroma[0].square(), chroma[1], chroma[1]).square_().add_(1e-20)
         rgb = torch.lerp(luma, rgb, fourth.div_(fourth + float(look.grey) ** 4))

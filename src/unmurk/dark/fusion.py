@@ -18,7 +18,7 @@ _COPIED = 4  # noise that a codec copies is renewed all at once, which in a stil
 _USUAL, _MOST_SURGE = 0.85, 2  # noise alone gives the first test about this, and a key frame up to three times as much
 _AGEING = 0.001  # variance that each warp adds; the mean settles at 1 / √0.001 = 32 frames
 _UNEVEN = 0.25  # pixels
-_SLIP, _MOST_SLIP = 1.5, 0.12
+_SLIP, _MOST_SLIP = 2.2, 0.12
 _CERTAINTY = 4  # log odds for a flow whose mismatch is less by the noise's energy
 # Four tests of a mismatch: in pixels, in cells, in patches, and in a single cell, for things too small for the rest.
 _TESTS = torch.tensor(
@@ -29,7 +29,7 @@ _TESTS = torch.tensor(
         [0, 0, 0.8, 0.1, 0.1, 0, 0, 0],
     ]
 )
-_THRESHOLDS = torch.tensor([1.75, 1.5, 2.6, 13])[:, None, None]  # times the energy that noise alone gives
+_THRESHOLDS = torch.tensor([1.7, 1.4, 2.2, 13])[:, None, None]  # times the energy that noise alone gives
 _PENALTIES = torch.tensor([2, 0.08, 0.05, 0.6])[:, None, None]  # from energy above that to variance
 # Amid detail, motion shows in the first test. What the others find there is mostly light, and resetting costs more.
 _LENIENCE = 1

@@ -9,7 +9,8 @@ from unmurk.dark.retinex import brightest_channel
 from unmurk.filters import resize, strips
 from unmurk.frames import Coding, mix_channels
 
-_SHADOW, _TINTED = 3, 10  # shadows reach this many times the black, and this many times its tint further
+# Shadows reach this many times the black, and this many times the tint's blue further, which cameras amplify most.
+_SHADOW, _TINTED = 3, 12
 _FADING = 0.08
 _LEVELS = 8192
 _STRIP = 90_000  # pixels
@@ -109,7 +110,7 @@ def _tables(look: Look, coding: Coding) -> Tensor:
 
 def _in_shadow(light: Tensor, look: Look) -> Tensor:
     """From 1 where the camera's tint outweighs the scene's colour, to 0 in more light."""
-    edge = float(_SHADOW * look.curve.black + _TINTED * look.tint.norm()) + 1e-4
+    edge = float(_SHADOW * look.curve.black + _TINTED * look.tint[0].abs()) + 1e-4
     return (light / edge).square_().square_().add_(1).reciprocal_()
 
 

@@ -2,13 +2,16 @@
 
 import ctypes
 import gc
+import os
 import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-# glibc's M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD: one heap that keeps what is freed.
-_MALLOC_OPTIONS = {-8: 1, -4: 0, -1: 2**31 - 1}
+# glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD: one heap that keeps what is freed. Planes of 4K are mapped
+# apart, since they would leave a gigabyte of holes in it.
+_MALLOC_OPTIONS = {-8: 1, -3: 16_000_000, -1: 2**31 - 1}
 
 
 @contextmanager
@@ -21,6 +24,9 @@ def loading_libraries() -> Iterator[None]:
     if platform.libc_ver()[0] == "glibc":
         for option, value in _MALLOC_OPTIONS.items():
             ctypes.CDLL(None).mallopt(option, value)
+    # PyTorch then asks for huge pages, which makes those mappings cheap. It would warn on a kernel that has none.
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # The collector would walk the libraries' many lasting objects again and again, and once more on exit.
     gc.disable()
     try:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from unmurk.dark.noise import CELLS, PAIRS, PIXELS
-from unmurk.dark.planes import GRIDS, Planes, mean_of
+from unmurk.dark.planes import GRIDS, Planes
 from unmurk.dark.presets import Effort
 from unmurk.filters import halve, pad_edges, resize, smooth
 from unmurk.motion.flow import dis_flow
@@ -78,14 +78,16 @@ class Aligner:
 
     def _moved(self, other: Planes, flow: Tensor, guides: Tensor, variance: Tensor, grids: int) -> Moved:
         scale, taps = self.tile / _GUIDE_TILE, self.taps
-        lumas = []
-        for grid in GRIDS[:grids]:
+        for number, grid in enumerate(GRIDS[:grids], 1):
             own, (fixed, moving) = grid.between(flow), grid.framed(guides, _GUIDE_TILE).split_with_sizes([1, 1])
             for _ in range(self.effort.polishes):
                 own = own + _lucas_kanade(fixed, shift_tiles(moving, own, taps), grid.between(variance))
-            flow = flow if any(grid) else own
-            lumas.append(grid.unframed(shift_tiles(grid.framed(other.luma, self.tile), own * scale, taps), self.tile))
-        return Moved(Planes(mean_of(lumas), shift_tiles(other.chroma, flow * (scale / 2), 4)), flow * scale)
+            moved = grid.unframed(shift_tiles(grid.framed(other.luma, self.tile), own * scale, taps), self.tile)
+            if number == 1:
+                flow, luma = own, moved
+            else:
+                luma.lerp_(moved, 1 / number)
+        return Moved(Planes(luma, shift_tiles(other.chroma, flow * (scale / 2), 4)), flow * scale)
 
     def _grid(self, picture: Planes) -> tuple[int, int]:
         return picture.size[0] // self.tile, picture.size[1] // self.tile

@@ -12,7 +12,7 @@ from unmurk.dark.cells import pack, spread, unpack
 from unmurk.dark.fusion import Estimate, Observation
 from unmurk.dark.noise import deviations
 from unmurk.dark.octaves import without_blotches, without_noise
-from unmurk.dark.planes import CELL, GRIDS, Grid, Planes, half_chroma, mean_of
+from unmurk.dark.planes import CELL, GRIDS, Grid, Planes, half_chroma
 from unmurk.filters import double, pad_edges, resize, smooth
 from unmurk.frames import Frame
 
@@ -62,8 +62,11 @@ def finished(denoiser: Denoiser | None, fused: Estimate, seen: Observation, amou
     """The clean frame. An `amount` below 1 keeps some of the noise, and one above 1 assumes that much more of it."""
     caution, variance = max(1, amount), seen.noise * _noise_left(fused, seen)
     if denoiser:
-        results = (_on_grid(denoiser, fused, seen, caution, grid) for grid in GRIDS[: denoiser.grids])
-        clean = without_blotches(Planes(*map(mean_of, zip(*results, strict=True))), variance, caution)
+        clean = _on_grid(denoiser, fused, seen, caution, GRIDS[0])
+        for count, grid in enumerate(GRIDS[1 : denoiser.grids], 2):
+            for mean, plane in zip(clean, _on_grid(denoiser, fused, seen, caution, grid), strict=True):
+                mean.lerp_(plane, 1 / count)
+        clean = without_blotches(clean, variance, caution)
     else:
         clean = without_noise(fused.planes, variance, caution)
     _keep_bars(clean, seen.planes.luma)
@@ -92,15 +95,15 @@ def _on_grid(denoiser: Denoiser, fused: Estimate, seen: Observation, caution: fl
 
 def _remove_noise(denoiser: Denoiser, planes: Planes, problem: Problem) -> Planes:
     layers, trust, _ = denoiser
-    detail = problem.detail(planes, layers.analysis.dtype)
-    found = torch.empty_like(detail)
-    rows, columns, _ = detail.shape
-    context = pad_edges(problem.context.to(detail.dtype), *[REACH] * 4).permute(1, 2, 0).contiguous()
-    inputs = functional.pad(detail, (0, 0, *[REACH] * 4)), context
-    strip = max(16, _STRIP // columns) if detail.is_cpu else rows
+    found = problem.detail(planes, layers.analysis.dtype)  # overwritten, once the network has its padded copy
+    rows, columns, _ = found.shape
+    context = pad_edges(problem.context.to(found.dtype), *[REACH] * 4).permute(1, 2, 0).contiguous()
+    inputs = functional.pad(found, (0, 0, *[REACH] * 4)), context
+    strip = max(16, _STRIP // columns) if found.is_cpu else rows
     for row in range(0, rows, strip):
         noise = layers(*(cells[None, row : row + strip + 2 * REACH].permute(0, 3, 1, 2) for cells in inputs))
         found[row : row + strip] = noise[0].permute(1, 2, 0)
+    del inputs
     parts = zip(planes, unpack(found).cast(torch.float32), problem.spread_scale, strict=True)
     return Planes(*(torch.addcmul(plane, noise, scale, value=-trust, out=noise) for plane, noise, scale in parts))
 

@@ -1,6 +1,5 @@
 """The form in which frames are denoised: float Y'CbCr with half-size chroma, padded to whole tiles."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -72,13 +71,6 @@ class Grid(NamedTuple):
 
 
 GRIDS = [Grid(0, 0), Grid(1, 1), Grid(0, 1), Grid(1, 0)]
-
-
-def mean_of(planes: Iterable[Tensor]) -> Tensor:
-    total, *others = planes
-    for count, plane in enumerate(others, 2):
-        total = torch.lerp(total, plane, 1 / count)
-    return total
 
 
 def half_chroma(frame: Frame, size: tuple[int, int]) -> Tensor:

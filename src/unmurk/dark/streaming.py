@@ -1,9 +1,11 @@
 """Survey the clip and learn its noise; then fuse, denoise and brighten it a window at a time."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from itertools import chain, islice
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,7 +13,7 @@ from torch import Tensor
 from unmurk.dark.alignment import Aligner
 from unmurk.dark.bottleneck import Bottleneck
 from unmurk.dark.finishing import Denoiser, finished, stored_chroma
-from unmurk.dark.fusion import Estimate, Step, advance
+from unmurk.dark.fusion import Estimate, Observation, Step, advance
 from unmurk.dark.learning import learn
 from unmurk.dark.noise import CELLS
 from unmurk.dark.presets import EFFORTS
@@ -27,6 +29,7 @@ FORMAT = 2  # of the fit, which a stopped run stores
 _LEAD_IN, _LOOK_AHEAD = 16, 8  # frames that the two sweeps run before their results are used
 _WINDOW_PIXELS = 72_000_000
 _FINISHERS = 3  # threads; more would only wait for the two sweeps
+_FINISHING_PIXELS = 12_000_000  # in all of them, each of which needs about 60 bytes
 
 
 @dataclass
@@ -39,11 +42,18 @@ class _Held:
     onward: Tensor | None = None  # the flow to the next frame
 
 
+class _Fused(NamedTuple):
+    index: int
+    frame: Frame
+    seen: Observation
+    estimate: Estimate
+
+
 class StreamingMethod:
     def __init__(self, clip: Clip, settings: Dark, runtime: Runtime, brighten: bool) -> None:
         self.clip, self.settings, self.runtime, self.brighten = clip, settings, runtime, brighten
         self.aligner = Aligner.of(clip.size, EFFORTS[settings.preset])
-        self.window = min(64, max(8, _WINDOW_PIXELS // (clip.size[0] * clip.size[1])))
+        self.window = min(64, max(8, _WINDOW_PIXELS // math.prod(clip.size)))
         self.look_ahead = min(_LOOK_AHEAD, self.window // 2) * self.aligner.effort.two_way
         self.segment_length = self.window * self.aligner.effort.windows
 
@@ -63,11 +73,11 @@ class StreamingMethod:
         fit = _upgraded(fit)
         timeline, denoiser = Timeline(*(fit[field.name] for field in fields(Timeline))), self._denoiser(fit)
 
-        def finish(swept: tuple[_Held, Step]) -> Frame:
-            held, step = swept
-            return self._finish(held, step, denoiser if fit["noisy"][held.index] else None, timeline.look(held.index))
+        def finish(fused: _Fused) -> Frame:
+            return self._finish(fused, denoiser if fit["noisy"][fused.index] else None, timeline.look(fused.index))
 
-        return self.runtime.map(finish, ahead(self._swept(timeline, start, stop)), _FINISHERS)
+        finishers = min(_FINISHERS, max(1, _FINISHING_PIXELS // math.prod(self.clip.size)))
+        return self.runtime.map(finish, ahead(self._swept(timeline, start, stop), 1), finishers)
 
     def _noisy(self, timeline: Timeline) -> Tensor:
         """(T,): the frames on which a network earns its time. Unbrightened, any noise may be amplified later."""
@@ -82,17 +92,17 @@ class StreamingMethod:
         layers = network.to(self.runtime.device).layers(self.runtime.network_dtype)
         return Denoiser(layers, float(fit["trust"]), self.aligner.effort.cell_grids)
 
-    def _finish(self, held: _Held, step: Step, denoiser: Denoiser | None, look: Look) -> Frame:
-        frame, denoise = held.frame, self.settings.denoise
-        clean = finished(denoiser, step.state.merged(held.future), step.seen, denoise)
+    def _finish(self, fused: _Fused, denoiser: Denoiser | None, look: Look) -> Frame:
+        frame, denoise = fused.frame, self.settings.denoise
+        clean = finished(denoiser, fused.estimate, fused.seen, denoise)
         luma = clean.luma[:, : frame.size[0], : frame.size[1]]
-        chroma = stored_chroma(clean, frame, step.seen.noise[CELLS][1:] * denoise)
+        chroma = stored_chroma(clean, frame, fused.seen.noise[CELLS][1:] * denoise)
         if self.brighten:
             luma, chroma = brighten(luma, chroma, look, frame.coding)
         return frame.with_planes(luma, chroma)
 
-    def _swept(self, timeline: Timeline, start: int, stop: int) -> Iterator[tuple[_Held, Step]]:
-        """The frames with the forward sweep's steps."""
+    def _swept(self, timeline: Timeline, start: int, stop: int) -> Iterator[_Fused]:
+        """The forward sweep, each step merged with the backward one's."""
         first = max(0, start - _LEAD_IN)
         stored = enumerate(self.clip.frames(first, stop + self.look_ahead), first)
         frames = (_Held(index, frame.to(self.runtime.device)) for index, frame in stored)
@@ -101,10 +111,11 @@ class StreamingMethod:
         for window in chain([lead_in], ahead(self._windows(timeline, frames, stop - start), 1)):
             while window:
                 held = window.popleft()
-                step = self._advance(timeline, step, held, back)
+                step = self._advance(timeline, step, held, back)._replace(expected=None)
                 back = None if held.onward is None else self.aligner.inverse(held.onward)
                 if held.index >= start:
-                    yield held, step
+                    merged = self.runtime.pool.submit(step.state.merged, held.future).result()
+                    yield _Fused(held.index, held.frame, step.seen, merged)
 
     def _windows(self, timeline: Timeline, frames: Iterator[_Held], count: int) -> Iterator[deque[_Held]]:
         """Windows of the first `count` frames, each swept backwards."""

@@ -106,8 +106,9 @@ def _tint(shadows: Tensor, rest: Tensor, black: Tensor) -> Tensor:
     given, own = shadows[:, 1:], rest[:, 1:]
     scale = ((given * own).sum(1, keepdim=True) / (own.square().sum(1, keepdim=True) + 1e-12)).clamp(least, most)
     # The rest has the tint too: given = tint + scale · (own − tint).
-    tint: Tensor = (given - own * scale) / (1 - scale).clamp_min(0.5)
-    return tint * ((black / 2).clamp(max=_MOST_TINT) / (tint.norm(dim=1, keepdim=True) + 1e-9)).clamp(max=1)
+    tint = (given - own * scale) / (1 - scale).clamp_min(0.5)
+    size: Tensor = tint.norm(dim=1, keepdim=True)
+    return tint * ((black / 2).clamp(max=_MOST_TINT) / (size + 1e-9)).clamp(max=1)
 
 
 def _most_entropy(light: Tensor, black: Tensor, knee: Tensor, gammas: Tensor, target: Tensor) -> Curve:

@@ -11,7 +11,7 @@ from unmurk.dark.planes import Planes, row_pairs, widened
 from unmurk.filters import double, halve, resize, smooth
 
 # Energy this many times the noise's is as likely signal as noise: in luma's two finest octaves, and in chroma's finest.
-_KNEES = torch.tensor([2.6, 1.3, 12, 12])[:, None, None]
+_KNEES = torch.tensor([2.4, 1.3, 12, 12])[:, None, None]
 _NESTED = 0.7  # the share of a band's variance that an octave loses to the next
 _COARSE_OCTAVES = 3
 _FIRST, _DECAY = 0.3, 0.35  # the first one's noise as a share of the patch band's, and each next one's of that
@@ -20,18 +20,18 @@ _EDGE = (0.7 / 219) ** 2  # so much luma in an octave vouches for the colour tha
 
 
 def without_noise(planes: Planes, variance: Tensor, caution: float) -> Planes:
-    """All octaves, in a fifth of the network's time. The two finest lose the share 1 / (1 + (energy / knee)²)."""
+    """All octaves, from the coarsest to the finest, in a fraction of the network's time."""
+    in_luma = variance[PIXELS.start : PAIRS.stop] - _NESTED * variance[PAIRS.start : CELLS.start + 1]
+    knees = torch.cat([in_luma, variance[CELLS][1:]]).clamp_(min=1e-12).mul_(_KNEES.to(variance) * caution**2)
     half = torch.cat([halve(planes.luma), planes.chroma])
     cells = halve(half)
-    finest, second = planes.luma - double(half[:1]), half - double(cells)
-    energy = smooth(halve(torch.cat([halve(finest.square()), second.square()])))
-    in_luma = variance[PIXELS.start : PAIRS.stop] - _NESTED * variance[PAIRS.start : CELLS.start + 1]
-    knees = torch.cat([in_luma, variance[CELLS][1:]]).clamp_(min=1e-12).mul_(_KNEES.to(energy) * caution**2)
-    shares = double(energy.div_(knees).square_().add_(1).reciprocal_())
-    found = double(_coarse_noise(cells, (1 - _NESTED / 2) * variance[CELLS], variance[PATCHES], caution))
-    found.addcmul_(second, shares[1:])
-    luma = torch.addcmul(row_pairs(planes.luma), row_pairs(finest), widened(shares[:1]), value=-1)
-    return Planes(luma.view_as(finest).sub_(double(found[:1])), planes.chroma - found[1:])
+    second = half - double(cells)
+    half -= double(_coarse_noise(cells, (1 - _NESTED / 2) * variance[CELLS], variance[PATCHES], caution))
+    half.addcmul_(second, _share(second.square(), knees[1:]), value=-1)
+    luma = double(half[:1])
+    share = _share(halve((planes.luma - luma).square_()), knees[:1])
+    torch.lerp(row_pairs(planes.luma), row_pairs(luma), widened(share), out=row_pairs(luma))
+    return Planes(luma, half[1:])
 
 
 def without_blotches(planes: Planes, variance: Tensor, caution: float) -> Planes:
@@ -39,6 +39,11 @@ def without_blotches(planes: Planes, variance: Tensor, caution: float) -> Planes
     cells = planes.cell_means()
     found = double(_coarse_noise(cells, torch.zeros_like(cells), variance[PATCHES], caution))
     return Planes((row_pairs(planes.luma) - widened(found[:1])).view_as(planes.luma), planes.chroma - found[1:])
+
+
+def _share(energy: Tensor, knees: Tensor) -> Tensor:
+    """What a fine octave loses: 1 / (1 + (energy / knee)²), for half-size energy and knees by the cell."""
+    return double(smooth(halve(energy)).div_(knees).square_().add_(1).reciprocal_())
 
 
 def _coarse_noise(cells: Tensor, in_cells: Tensor, in_patches: Tensor, caution: float) -> Tensor:

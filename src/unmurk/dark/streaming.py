@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from itertools import chain, islice
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -42,7 +41,8 @@ class _Held:
     onward: Tensor | None = None  # the flow to the next frame
 
 
-class _Fused(NamedTuple):
+@dataclass(frozen=True)
+class _Fused:
     index: int
     frame: Frame
     seen: Observation

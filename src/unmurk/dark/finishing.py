@@ -113,7 +113,7 @@ def stored_chroma(clean: Planes, frame: Frame, variance: Tensor) -> Tensor:
 
     `variance` is the (2, h, w) noise of the chroma's cell means.
     """
-    rows, columns = frame.stored_chroma.shape[1:]
+    (rows, columns), size = frame.stored_chroma.shape[1:], (clean.size[0] // 2, clean.size[1] // 2)
     half = clean.chroma[:, : -(-frame.size[0] // 2), : -(-frame.size[1] // 2)]
     if half.shape[1:] == (rows, columns):
         return half
@@ -126,6 +126,8 @@ def stored_chroma(clean: Planes, frame: Frame, variance: Tensor) -> Tensor:
         return resize(plane, (height, width))[:, :rows, :columns]
 
     finer = frame.chroma().sub_(enlarged(half_chroma(frame, clean.size)))
+    energy = finer[:1].square().addcmul_(finer[1:], finer[1:])
+    energy = resize(pad_edges(energy, 0, width - columns, 0, height - rows), size)
     # White noise is about 14 times stronger in these differences than in a cell's mean; twice that leaves a margin.
-    kept = (1 - enlarged(28 * variance) / (smooth(finer.square()) + 1e-12)).relu_()
-    return enlarged(clean.chroma).addcmul(finer, kept)
+    kept = (1 - double(28 * variance.sum(0, keepdim=True)) / smooth(energy).add_(1e-12)).relu_()
+    return finer.mul_(enlarged(kept)).add_(enlarged(clean.chroma))

@@ -14,7 +14,7 @@ from unmurk.dark.bottleneck import cosine_bank
 from unmurk.dark.cells import pack, unpack
 from unmurk.dark.fusion import Observation, sweep
 from unmurk.dark.light import light_change
-from unmurk.dark.octaves import without_noise
+from unmurk.dark.octaves import without_blotches, without_noise
 from unmurk.dark.planes import Planes
 from unmurk.dark.presets import Effort
 from unmurk.dark.retinex import relit
@@ -86,6 +86,15 @@ def test_octaves_lose_noise_and_keep_an_edge():
     error = without_noise(given, white_noise(0.02, given), 1).luma - clean.luma
     assert rms(error[..., :48]) < 0.3 * 0.02
     assert error.mean(1).abs().max() < 0.05 * 0.3
+
+
+def test_faint_fine_colour_is_halved_and_strong_fine_colour_stays():
+    chroma = torch.zeros(2, 48, 64)
+    chroma[0, :, ::2], chroma[0, :, 1::2] = 1, -1
+    for size, kept in (0.001, 0.5), (0.2, 1):
+        given = Planes(torch.full((1, 96, 128), 0.2), chroma * size)
+        result = without_blotches(given, white_noise(0.01, given), 1).chroma
+        assert float(result[0, 24, 32]) == approx(size * kept, rel=0.01)
 
 
 @pytest.mark.parametrize("deviation", [0.01, 0.04])

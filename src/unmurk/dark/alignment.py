@@ -48,8 +48,7 @@ class Aligner:
 
     @property
     def taps(self) -> int:
-        """Of the luma's interpolation. Large frames have little detail at the scale of a pixel, and need fewer."""
-        return self.effort.taps - 2 * (self.tile > _GUIDE_TILE)
+        return self.effort.taps[self.tile > _GUIDE_TILE]
 
     def roughly_aligned(self, picture: Planes, other: Planes) -> Planes:
         """`other` moved onto `picture` before the noise is known, so that the flow follows the noise a little."""

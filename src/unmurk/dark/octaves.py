@@ -16,6 +16,7 @@ _NESTED = 0.7  # the share of a band's variance that an octave loses to the next
 _COARSE_OCTAVES = 3
 _FIRST, _DECAY = 0.3, 0.35  # the first one's noise as a share of the patch band's, and each next one's of that
 _BLOTCH = (0.45 / 224) ** 2  # a codec leaves each octave of chroma about this far off, and holds that in time
+_HELD, _HELD_KNEE = 0.5, 30  # the share of the finest colour that is such errors, up to this many times the noise
 _EDGE = (0.7 / 219) ** 2  # so much luma in an octave vouches for the colour that goes with it
 
 
@@ -35,10 +36,13 @@ def without_noise(planes: Planes, variance: Tensor, caution: float) -> Planes:
 
 
 def without_blotches(planes: Planes, variance: Tensor, caution: float) -> Planes:
-    """Only what is too coarse for the network's windows, and a codec's blotches of colour."""
+    """What the network cannot learn: noise too coarse for its windows, and the errors of colour that a codec holds."""
     cells = planes.cell_means()
     found = double(_coarse_noise(cells, torch.zeros_like(cells), variance[PATCHES], caution))
-    return Planes((row_pairs(planes.luma) - widened(found[:1])).view_as(planes.luma), planes.chroma - found[1:])
+    finest = planes.chroma - smooth(planes.chroma)
+    share = _share(finest.square(), variance[CELLS][1:] * (_HELD_KNEE * caution**2))
+    chroma = (planes.chroma - found[1:]).addcmul_(finest, share, value=-_HELD)
+    return Planes((row_pairs(planes.luma) - widened(found[:1])).view_as(planes.luma), chroma)
 
 
 def _share(energy: Tensor, knees: Tensor) -> Tensor:

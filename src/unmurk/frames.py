@@ -93,6 +93,10 @@ class Frame:
             self, stored_luma=self.stored_luma[:, top : top + height, left : left + width], stored_chroma=chroma
         )
 
+    def compact(self) -> "Frame":
+        """For holding many: a decoder's luma is a view, which would keep its whole padded picture alive."""
+        return replace(self, stored_luma=self.stored_luma.clone())
+
     def to(self, device: torch.device) -> "Frame":
         return replace(self, stored_luma=self.stored_luma.to(device), stored_chroma=self.stored_chroma.to(device))
 

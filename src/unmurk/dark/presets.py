@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Effort:
-    windows: int = 10  # in a segment, which should be under a minute of work
+    windows: int = 11  # in a segment, which should be about a minute of work
     two_way: bool = True  # whether frames are fused backwards in time as well as forwards
     tile_rows: int = 90  # tiles have a side of 8, 16 or 32 pixels: the least that makes no more rows than this
     patches: int = 3600  # the most that DIS searches for

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from itertools import chain, islice
+from threading import Semaphore
 
 import torch
 from torch import Tensor
@@ -25,8 +26,8 @@ from unmurk.runtime import Runtime, ahead
 from unmurk.settings import Dark
 
 FORMAT = 2  # of the fit, which a stopped run stores
-_LEAD_IN, _LOOK_AHEAD = 16, 8  # frames that the two sweeps run before their results are used
-_WINDOW_PIXELS = 72_000_000
+_LEAD_IN, _LOOK_AHEAD = 16, 8  # the most frames that the two sweeps run before their results are used
+_WINDOW_PIXELS = 60_000_000
 _FINISHERS = 3  # threads; more would only wait for the two sweeps
 _FINISHING_PIXELS = 12_000_000  # in all of them, each of which needs about 60 bytes
 
@@ -72,11 +73,13 @@ class StreamingMethod:
     def restore(self, fit: Fit, start: int, stop: int) -> Iterator[Frame]:
         fit = _upgraded(fit)
         timeline, denoiser = Timeline(*(fit[field.name] for field in fields(Timeline))), self._denoiser(fit)
+        finishers = min(_FINISHERS, max(1, _FINISHING_PIXELS // math.prod(self.clip.size)))
+        turns = Semaphore(finishers)  # the pool's map works one frame ahead
 
         def finish(fused: _Fused) -> Frame:
-            return self._finish(fused, denoiser if fit["noisy"][fused.index] else None, timeline.look(fused.index))
+            with turns:
+                return self._finish(fused, denoiser if fit["noisy"][fused.index] else None, timeline.look(fused.index))
 
-        finishers = min(_FINISHERS, max(1, _FINISHING_PIXELS // math.prod(self.clip.size)))
         return self.runtime.map(finish, ahead(self._swept(timeline, start, stop), 1), finishers)
 
     def _noisy(self, timeline: Timeline) -> Tensor:
@@ -103,12 +106,15 @@ class StreamingMethod:
 
     def _swept(self, timeline: Timeline, start: int, stop: int) -> Iterator[_Fused]:
         """The forward sweep, each step merged with the backward one's."""
-        first = max(0, start - _LEAD_IN)
+        first = max(0, start - min(_LEAD_IN, self.window))
         stored = enumerate(self.clip.frames(first, stop + self.look_ahead), first)
-        frames = (_Held(index, frame.to(self.runtime.device)) for index, frame in stored)
+        frames = (_Held(index, frame.compact().to(self.runtime.device)) for index, frame in stored)
         lead_in = deque(islice(frames, start - first))
         step, back = None, None
-        for window in chain([lead_in], ahead(self._windows(timeline, frames, stop - start), 1)):
+        windows = self._windows(timeline, frames, stop - start)
+        # The backward sweep runs a window ahead, unless frames are too large for two windows to be held.
+        crowded = self.aligner.effort.two_way and self.window * math.prod(self.clip.size) > _WINDOW_PIXELS
+        for window in chain([lead_in], windows if crowded else ahead(windows, 1)):
             while window:
                 held = window.popleft()
                 step = self._advance(timeline, step, held, back)._replace(expected=None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from threading import Semaphore
@@ -94,9 +94,7 @@ class Pipeline:
         def measured(begin: int, end: int) -> Iterator[tuple[Pair | None, Moment]]:
             pairs = (applied_to if holds else work.read)(begin, end)
             for (frame, source), moment in measure(pairs, size, self._plan.rough, self._flow_model, self._runtime):
-                if holds:  # a decoder's luma is a view, which would keep its whole padded picture alive
-                    frame = replace(frame, stored_luma=frame.stored_luma.clone())
-                yield (frame, source if keeps_source else None) if holds else None, moment
+                yield (frame.compact(), source if keeps_source else None) if holds else None, moment
 
         def ready(waiting: Iterator[tuple[int, Pair | None, Moment, Solved]]) -> Iterator[tuple[Pair, Moment, Solved]]:
             again = iter(()) if holds else applied_to(start, stop)

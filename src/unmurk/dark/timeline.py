@@ -40,9 +40,9 @@ class Timeline:
             latest = torch.bucketize(torch.tensor(shot[::STATISTICS_EVERY]), survey.sampled, right=True) - 1
             stats = survey.statistics[latest] / light[survey.sampled[latest] - shot.start].mean(1, keepdim=True).exp()
             looks.append(shot_looks(stats, STATISTICS_EVERY, lasting.mean(1), rate, stops))
-            first, stop = torch.bucketize(torch.tensor([shot.start, shot.stop]), survey.probes)
+            own = _probes_in(survey.probes, shot.start, shot.stop)
             # The median, since a probe may fall on a moment of wild motion.
-            profiles.append(neighbourhoods(survey.profiles[first:stop], 2).nanmedian(-1).values)
+            profiles.append(neighbourhoods(survey.profiles[own], 2).nanmedian(-1).values)
         return cls(
             survey.cuts, torch.cat(gains), torch.cat(lights), torch.cat(looks), survey.probes, torch.cat(profiles)
         )
@@ -70,7 +70,7 @@ class Timeline:
         visible = (variances * slopes.square() * middle).sum(1) / (middle.sum(1) + 1e-9)
         parts = []
         for start, stop in pairwise([0, *self.cuts.tolist(), len(self.light)]):
-            own = (self.probes >= start) & (self.probes < stop)
+            own = _probes_in(self.probes, start, stop)
             following = torch.bucketize(torch.arange(start, stop), self.probes[own][:-1])
             parts.append(slow_mean(visible[own, None], _SLOW)[following, 0])
         return torch.cat(parts).sqrt()
@@ -79,3 +79,7 @@ class Timeline:
         planes = relit(frame, self.gains[index], tile)
         profile = NoiseProfile.from_flat(self.profile(index).to(planes.luma.device))
         return Observation.of(planes, profile, self.shot(index), float(self.light[index]))
+
+
+def _probes_in(probes: Tensor, start: int, stop: int) -> slice:
+    return slice(*torch.bucketize(torch.tensor([start, stop]), probes).tolist())

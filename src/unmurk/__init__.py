@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from unmurk.errors import DamageWarning, UnmurkError
 from unmurk.settings import Dark, Deflicker, Output, Water
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DamageWarning",
     "Dark",

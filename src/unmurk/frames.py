@@ -58,7 +58,7 @@ class Frame:
     duration: Fraction = Fraction(0)
 
     @classmethod
-    def from_rgb(cls, rgb: Tensor) -> "Frame":
+    def from_rgb(cls, rgb: Tensor) -> Frame:
         """A frame with full-size chroma, from (3, H, W) floats in [0, 1]."""
         planes = mix_channels(Coding().from_rgb(), rgb)
         return cls(planes[:1], planes[1:])
@@ -81,11 +81,11 @@ class Frame:
         planes = [resize(plane, size or self.size) for plane in (self.luma(), self.chroma())]
         return mix_channels(self.coding.to_rgb(), torch.cat(planes))
 
-    def with_planes(self, luma: Tensor, chroma: Tensor) -> "Frame":
+    def with_planes(self, luma: Tensor, chroma: Tensor) -> Frame:
         """This moment with another picture, given as `luma()` and `chroma()` return theirs. Writers clip it."""
         return replace(self, stored_luma=luma, stored_chroma=chroma, coding=Coding(self.coding.red, self.coding.blue))
 
-    def cropped(self, top: int, left: int, height: int, width: int) -> "Frame":
+    def cropped(self, top: int, left: int, height: int, width: int) -> Frame:
         """As much of a rectangle as lies inside the frame. `top` and `left` must be even."""
         down, across = (1 + (have < side) for have, side in zip(self.stored_chroma.shape[1:], self.size, strict=True))
         chroma = self.stored_chroma[:, top // down :, left // across :][:, : -(-height // down), : -(-width // across)]
@@ -93,11 +93,11 @@ class Frame:
             self, stored_luma=self.stored_luma[:, top : top + height, left : left + width], stored_chroma=chroma
         )
 
-    def compact(self) -> "Frame":
+    def compact(self) -> Frame:
         """For holding many: a decoder's luma is a view, which would keep its whole padded picture alive."""
         return replace(self, stored_luma=self.stored_luma.clone())
 
-    def to(self, device: torch.device) -> "Frame":
+    def to(self, device: torch.device) -> Frame:
         return replace(self, stored_luma=self.stored_luma.to(device), stored_chroma=self.stored_chroma.to(device))
 
 

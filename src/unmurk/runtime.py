@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import psutil
@@ -14,9 +14,6 @@ import torch
 from unmurk.errors import UnmurkError
 from unmurk.method import Fit
 from unmurk.settings import Settings
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # Called with the stage's name, the work done, its total and their unit ("frames" or "steps").
 Report = Callable[[str, int, int, str], None]
@@ -69,7 +66,7 @@ class Runtime:
             )
         self.say(need)
 
-    def map(self, function: Callable[[T], R], items: Iterable[T], most: int | None = None) -> Generator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T], most: int | None = None) -> Generator[R]:
         """`map` on the pool, in order and only a little ahead of its reader. `function` must not call `map`.
 
         `most` limits the threads that it takes, and with them the memory.
@@ -83,7 +80,7 @@ class Runtime:
             yield pending.popleft().result()
 
 
-def ahead(items: Iterable[T], depth: int = 2) -> Generator[T]:
+def ahead[T](items: Iterable[T], depth: int = 2) -> Generator[T]:
     """Run an iterator in a thread of its own, up to `depth` items ahead of its reader."""
     iterator, end = iter(items), object()
     thread = ThreadPoolExecutor(1)

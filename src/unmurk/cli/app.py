@@ -21,11 +21,13 @@ app = typer.Typer(add_completion=False, context_settings={"help_option_names": [
 
 
 def _running(name: str, help: str, **more: Any) -> Any:
-    return typer.Option(name, help=help, rich_help_panel="Running", **more)
+    return typer.Option(name, description=help, rich_help_panel="Running", **more)
 
 
 @app.callback(invoke_without_command=True)
-def _top(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print it.")] = False) -> None:
+def _top(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", description="Print it.")] = False
+) -> None:
     """Restore dark and underwater video and remove flicker, learning from the clip itself."""
     if version:
         typer.echo(f"unmurk {__version__}")
@@ -38,19 +40,20 @@ def _top(context: typer.Context, version: Annotated[bool, typer.Option("--versio
 def _verb(kind: type[Settings]) -> Callable[..., int]:
     def command(
         inputs: Annotated[
-            list[Path], typer.Argument(help="Videos, pictures, folders of frames, or folders of these.", readable=False)
+            list[Path],
+            typer.Argument(description="Videos, pictures, folders of frames, or folders of these.", readable=False),
         ],
         output: Annotated[
             str | None,
             typer.Option(
                 "-o",
                 "--output",
-                help="A file or a folder; NAME.unmurk.* beside the input if absent.",
+                description="A file or a folder; NAME.unmurk.* beside the input if absent.",
                 rich_help_panel="Output",
             ),
         ] = None,
         recursive: Annotated[bool, _running("--recursive", "Search folders within folders.")] = False,
-        jobs: Annotated[int | None, _running("--jobs", "Work in this many processes.", min=1, max=256)] = None,
+        jobs: Annotated[int | None, _running("--jobs", "Work in this many processes.", ge=1, le=256)] = None,
         cluster: Annotated[str | None, _running("--cluster", "Work on the Dask scheduler at this address.")] = None,
         quiet: Quiet = False,
         json: Annotated[bool, _running("--json", "Print each file's record as a line of JSON.")] = False,
@@ -68,14 +71,14 @@ def _verb(kind: type[Settings]) -> Callable[..., int]:
 
 
 for _name, _kind in VERBS.items():
-    app.command(_name, help=_kind.__doc__)(_verb(_kind))
+    app.command(_name, description=_kind.__doc__)(_verb(_kind))
 app.add_typer(preview, name="preview")
 app.command()(score)
 app.command()(ui)
 
 
 @app.command()
-def demo(preset: Annotated[Preset, typer.Option(help="As for the other verbs.")] = Settings.preset) -> None:
+def demo(preset: Annotated[Preset, typer.Option(description="As for the other verbs.")] = Settings.preset) -> None:
     """Make a dark and an underwater sample in ./unmurk-demo, restore both, and write before-and-after videos."""
     with loading_libraries():
         from unmurk.cli.progress import Display

@@ -3,24 +3,22 @@
 from collections.abc import Callable
 from dataclasses import Field, fields
 from inspect import Parameter, signature
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import typer
 
 from unmurk.errors import UnmurkError
 from unmurk.settings import Excerpt, Output, Settings
 
-Chosen = TypeVar("Chosen", bound=Settings | Output | Excerpt)
-Command = TypeVar("Command", bound=Callable[..., Any])
-Quiet = Annotated[bool, typer.Option("--quiet", help="Print only problems.", rich_help_panel="Running")]
+Quiet = Annotated[bool, typer.Option("--quiet", description="Print only problems.", rich_help_panel="Running")]
 
 
-def parameters(kind: type[Chosen], panel: str) -> list[Parameter]:
+def parameters[Chosen: Settings | Output | Excerpt](kind: type[Chosen], panel: str) -> list[Parameter]:
     hints = get_type_hints(kind)
     return [_parameter(field, field.metadata["text"] or hints[field.name], panel) for field in fields(kind)]
 
 
-def with_options(command: Command, options: list[Parameter]) -> Command:
+def with_options[Command: Callable[..., Any]](command: Command, options: list[Parameter]) -> Command:
     """Show Typer these options after the command's first parameter. They arrive in its last, `**values`."""
     first, *own, _ = (each.replace(kind=Parameter.KEYWORD_ONLY) for each in signature(command).parameters.values())
     every = [first, *options, *own]
@@ -29,7 +27,7 @@ def with_options(command: Command, options: list[Parameter]) -> Command:
     return command
 
 
-def build(kind: type[Chosen], values: dict[str, Any]) -> Chosen:
+def build[Chosen: Settings | Output | Excerpt](kind: type[Chosen], values: dict[str, Any]) -> Chosen:
     try:
         return kind(**{field.name: values[field.name] for field in fields(kind)})
     except UnmurkError as error:
@@ -42,5 +40,5 @@ def _parameter(field: Field[Any], hint: Any, panel: str) -> Parameter:
         name += "/--no" + name[1:]
     if get_origin(hint) is not Literal and type(None) in get_args(hint):
         hint = get_args(hint)[0]
-    option = typer.Option(name, help=field.metadata["help"], rich_help_panel=panel)
+    option = typer.Option(name, description=field.metadata["help"], rich_help_panel=panel)
     return Parameter(field.name, Parameter.KEYWORD_ONLY, default=field.default, annotation=Annotated[hint, option])

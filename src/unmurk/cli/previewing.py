@@ -13,17 +13,17 @@ from unmurk.cli.options import Quiet, build, parameters, with_options
 from unmurk.cli.process import loading_libraries
 from unmurk.settings import VERBS, Excerpt, Output, Settings
 
-preview = typer.Typer(help="Restore a few seconds, before and after, and estimate the full run's time and size.")
+preview = typer.Typer(description="Restore a few seconds, before and after, and estimate the full run's time and size.")
 
 
 def _previewing(kind: type[Settings]) -> Callable[..., None]:
     def command(
-        input: Annotated[Path, typer.Argument(help="A video, a picture or a folder of frames.", readable=False)],
+        input: Annotated[Path, typer.Argument(description="A video, a picture or a folder of frames.", readable=False)],
         output: Annotated[
-            str | None, typer.Option("-o", "--output", help="A video or a picture; beside the input if absent.")
+            str | None, typer.Option("-o", "--output", description="A video or a picture; beside the input if absent.")
         ] = None,
         quiet: Quiet = False,
-        as_json: Annotated[bool, typer.Option("--json", help="Print the estimate as JSON.")] = False,
+        as_json: Annotated[bool, typer.Option("--json", description="Print the estimate as JSON.")] = False,
         **values: Any,
     ) -> None:
         chosen = build(kind, values), build(Output, values), build(Excerpt, values)
@@ -56,4 +56,4 @@ def _roughly(seconds: float) -> str:
 
 
 for _name, _kind in VERBS.items():
-    preview.command(_name, help=_kind.__doc__)(_previewing(_kind))
+    preview.command(_name, description=_kind.__doc__)(_previewing(_kind))

@@ -51,9 +51,7 @@ class Run:
                     tell(f"  {record.status}: {record.input}")
         return Exit.FAILED if counts["failed"] else Exit.PARTIAL if counts["partial"] else Exit.DONE
 
-    def _spread(
-        self, work: "partial[Record]", tasks: list[Task], jobs: int | None, address: str | None
-    ) -> list[Record]:
+    def _spread(self, work: partial[Record], tasks: list[Task], jobs: int | None, address: str | None) -> list[Record]:
         try:
             from unmurk.jobs.cluster import connected
         except ModuleNotFoundError as error:

@@ -17,23 +17,27 @@ from unmurk.metrics.catalogue import METRICS, SAMPLED_FRAMES, rows
 
 
 def _file(help: str) -> Any:
-    return typer.Option(help=help, readable=False)
+    return typer.Option(description=help, readable=False)
 
 
 def score(
-    input: Annotated[Path, typer.Argument(help="A video, a picture or a folder of frames.", readable=False)],
+    input: Annotated[Path, typer.Argument(description="A video, a picture or a folder of frames.", readable=False)],
     source: Annotated[Path | None, _file("The original, which is scored too and shows the motion.")] = None,
     reference: Annotated[Path | None, _file("The truth, for PSNR, SSIM and VMAF.")] = None,
     metric: Annotated[
         list[str] | None,
-        typer.Option(help=f"{', '.join(METRICS)}, package.module:name or an ONNX file. All that apply if absent."),
+        typer.Option(
+            description=f"{', '.join(METRICS)}, package.module:name or an ONNX file. All that apply if absent."
+        ),
     ] = None,
-    frames: Annotated[int, typer.Option(help="How many frames the picture metrics sample.", min=1)] = SAMPLED_FRAMES,
+    frames: Annotated[
+        int, typer.Option(description="How many frames the picture metrics sample.", ge=1)
+    ] = SAMPLED_FRAMES,
     niqe_model: Annotated[Path | None, _file("NIQE's modelparameters.mat; downloaded once if absent.")] = None,
     ilniqe_model: Annotated[Path | None, _file("IL-NIQE's templateModel.mat; downloaded once if absent.")] = None,
     report: Annotated[Path | None, _file("Write a self-contained HTML page here.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a report that exists.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one object, keyed by metric.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", description="Replace a report that exists.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", description="Print one object, keyed by metric.")] = False,
     quiet: Quiet = False,
 ) -> None:
     """Measure the quality and steadiness of a video or a picture."""
@@ -64,4 +68,4 @@ def _table(scores: dict[str, float | None]) -> str:
     table = [[printable(cell) for cell in row] for row in rows(scores)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     aligns = "<" + ">" * (len(widths) - 3) + "<<"
-    return "\n".join("  ".join(map("{:{}{}}".format, row, aligns, widths)).rstrip() for row in table)
+    return "\n".join("  ".join(map("{:{}{}}".format, row, aligns, widths, strict=False)).rstrip() for row in table)

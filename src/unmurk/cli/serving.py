@@ -12,9 +12,9 @@ from unmurk.errors import UnmurkError
 
 
 def ui(
-    port: Annotated[int, typer.Option(help="0 takes any free one.", min=0, max=65535)] = 0,
-    max_upload: Annotated[float, typer.Option(help="The largest file that the page takes, in GB.", min=0)] = 8,
-    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+    port: Annotated[int, typer.Option(description="0 takes any free one.", ge=0, le=65535)] = 0,
+    max_upload: Annotated[float, typer.Option(description="The largest file that the page takes, in GB.", ge=0)] = 8,
+    browser: Annotated[bool, typer.Option(description="Open the page in your browser.")] = True,
 ) -> None:
     """Open a local page on which to try a clip, compare before and after, and restore it."""
     try:

@@ -34,7 +34,7 @@ class Aligner:
     effort: Effort
 
     @classmethod
-    def of(cls, size: tuple[int, int], effort: Effort) -> "Aligner":
+    def of(cls, size: tuple[int, int], effort: Effort) -> Aligner:
         tile = next((tile for tile in (8, 16) if min(size) <= tile * effort.tile_rows), 32)
         pixels = size[0] * size[1] * (_GUIDE_TILE / 2 / tile) ** 2
         # A finer picture does more for the flow than more patches do.

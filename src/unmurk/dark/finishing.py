@@ -36,7 +36,7 @@ class Problem(NamedTuple):
     context: Tensor  # (3, h, w): two measures of how much was fused, and the level of light, each about -1 to 1
 
     @classmethod
-    def of(cls, fused: Estimate, seen: Observation, caution: float = 1) -> "Problem":
+    def of(cls, fused: Estimate, seen: Observation, caution: float = 1) -> Problem:
         """`caution` multiplies the noise that is believed to be there."""
         left = _noise_left(fused, seen)
         cells = fused.planes.cell_means()

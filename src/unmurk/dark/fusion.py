@@ -39,7 +39,7 @@ class Estimate(NamedTuple):
     planes: Planes
     evidence: Tensor  # (1, H / 4, W / 4): how many frames' worth it holds
 
-    def merged(self, other: "Estimate | None") -> "Estimate":
+    def merged(self, other: Estimate | None) -> Estimate:
         if other is None:
             return self
         count = self.evidence + other.evidence
@@ -57,7 +57,7 @@ class Observation:
     light: float  # the scene's log light
 
     @classmethod
-    def of(cls, planes: Planes, profile: NoiseProfile, shot: int, light: float) -> "Observation":
+    def of(cls, planes: Planes, profile: NoiseProfile, shot: int, light: float) -> Observation:
         return cls(planes, profile.at(smooth(halve(halve(planes.luma)))), profile, shot, light)
 
     def alone(self) -> Estimate:

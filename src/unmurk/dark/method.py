@@ -29,7 +29,11 @@ class DarkMethod:
         if not self._strength:
             return self._clip.frames(start, stop)
         restored = self._method.restore(fit, start, stop)
-        return restored if self._strength == 1 else map(self._weakened, self._clip.frames(start, stop), restored)
+        return (
+            restored
+            if self._strength == 1
+            else map(self._weakened, self._clip.frames(start, stop), restored, strict=False)
+        )
 
     def _weakened(self, given: Frame, restored: Frame) -> Frame:
         given = given.to(restored.stored_luma.device)

@@ -25,7 +25,7 @@ class NoiseProfile:
     persistent: Tensor  # (): the share of it that the next frame repeats
 
     @classmethod
-    def plain(cls, table: Tensor) -> "NoiseProfile":
+    def plain(cls, table: Tensor) -> NoiseProfile:
         return cls(table, table.new_ones(()), table.new_zeros(()))
 
     def at(self, level: Tensor) -> Tensor:
@@ -38,7 +38,7 @@ class NoiseProfile:
         return torch.cat([self.table.flatten(), self.textured[None], self.persistent[None]])
 
     @classmethod
-    def from_flat(cls, values: Tensor) -> "NoiseProfile":
+    def from_flat(cls, values: Tensor) -> NoiseProfile:
         return cls(values[:-2].view(-1, _LEVELS), values[-2], values[-1])
 
 

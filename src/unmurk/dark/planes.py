@@ -17,7 +17,7 @@ class Planes(NamedTuple):
     chroma: Tensor  # (2, H / 2, W / 2)
 
     @classmethod
-    def of(cls, frame: Frame, tile: int) -> "Planes":
+    def of(cls, frame: Frame, tile: int) -> Planes:
         height, width = (side + -side % tile for side in frame.size)
         # Padding is cheapest while the values are bytes.
         luma = replace(frame, stored_luma=_grown(frame.stored_luma, height, width)).luma()
@@ -27,13 +27,13 @@ class Planes(NamedTuple):
     def size(self) -> tuple[int, int]:
         return self.luma.shape[1], self.luma.shape[2]
 
-    def cast(self, dtype: torch.dtype) -> "Planes":
+    def cast(self, dtype: torch.dtype) -> Planes:
         return Planes(self.luma.to(dtype), self.chroma.to(dtype))
 
-    def minus(self, other: "Planes") -> "Planes":
+    def minus(self, other: Planes) -> Planes:
         return Planes(self.luma - other.luma, self.chroma - other.chroma)
 
-    def divide(self, other: "Planes") -> "Planes":
+    def divide(self, other: Planes) -> Planes:
         """In place."""
         return Planes(self.luma.div_(other.luma), self.chroma.div_(other.chroma))
 
@@ -41,7 +41,7 @@ class Planes(NamedTuple):
         """(3, H / 4, W / 4)"""
         return torch.cat([halve(halve(self.luma)), halve(self.chroma)])
 
-    def towards(self, other: "Planes", share: Tensor) -> "Planes":
+    def towards(self, other: Planes, share: Tensor) -> Planes:
         """This picture moved by a (1, H / 4, W / 4) share of the way to another."""
         half = double(share)
         luma = torch.lerp(row_pairs(self.luma), row_pairs(other.luma), widened(half))

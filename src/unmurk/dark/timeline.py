@@ -29,7 +29,7 @@ class Timeline:
     profiles: Tensor  # a flat `NoiseProfile` for each probe
 
     @classmethod
-    def of(cls, survey: Survey, rate: float, stops: float) -> "Timeline":
+    def of(cls, survey: Survey, rate: float, stops: float) -> Timeline:
         gains, lights, looks, profiles = [], [], [], []
         for shot in survey.shots():
             light = survey.changes[shot.start : shot.stop].cumsum(0)

@@ -58,7 +58,7 @@ class Look(NamedTuple):
         return torch.cat([*self.curve, *self[1:]], -1)
 
     @classmethod
-    def from_flat(cls, values: Tensor) -> "Look":
+    def from_flat(cls, values: Tensor) -> Look:
         parts = values.split_with_sizes([1, 1, 1, 1, 3, 2, 1, 1, 1, 1], -1)
         return cls(Curve(*parts[:4]), *parts[4:])
 
@@ -125,7 +125,7 @@ class _Tint(NamedTuple):
     measure: Tensor  # (1, 3): from R'G'B' to how many times it holds that
 
     @classmethod
-    def of(cls, look: Look, coding: Coding, device: torch.device) -> "_Tint":
+    def of(cls, look: Look, coding: Coding, device: torch.device) -> _Tint:
         from_chroma, to_chroma = coding.to_rgb()[:, 1:], coding.from_rgb()[1:]
         rgb = from_chroma @ look.tint
         rgb[::2] -= _purple(rgb, look)

@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from numpy.typing import NDArray
 from torch import Tensor
@@ -20,7 +20,6 @@ from unmurk.runtime import Report, ahead, running
 from unmurk.settings import Output, Settings
 
 __all__ = ["Record", "restore", "restore_frames"]
-Array = TypeVar("Array", NDArray[Any], Tensor)
 _say = logging.getLogger("unmurk").info
 
 
@@ -45,11 +44,11 @@ def restore(
 
 
 @overload
-def restore_frames(  # type: ignore[overload-overlap]  # an array is an iterable of arrays too
+def restore_frames[Array: (NDArray[Any], Tensor)](  # type: ignore[overload-overlap]  # an array is an iterable of arrays too
     frames: Array, settings: Settings, *, fps: float = ..., progress: Report = ...
 ) -> Array: ...
 @overload
-def restore_frames(
+def restore_frames[Array: (NDArray[Any], Tensor)](
     frames: Iterable[Array], settings: Settings, *, fps: float = ..., progress: Report = ...
 ) -> list[Array]: ...
 def restore_frames(

@@ -53,7 +53,7 @@ def weight_of(task: Task) -> int:
     """A measure of the work that is known without opening anything: the input's bytes."""
     try:
         return sum(file.stat().st_size for file in (frames_in(task.input) if task.input.is_dir() else [task.input]))
-    except (OSError, UnmurkError):
+    except OSError, UnmurkError:
         return 0
 
 

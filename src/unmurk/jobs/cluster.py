@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 
@@ -21,7 +21,6 @@ from unmurk.jobs.run import RESTORING, remaining
 from unmurk.jobs.workspace import Workspace
 from unmurk.runtime import count_cores
 
-T = TypeVar("T")
 _CONNECTING_SECONDS = 10
 # A step uses all of a worker's cores and gigabytes of memory, however many threads the worker was given.
 _one_step_at_a_time = threading.Lock()
@@ -92,7 +91,7 @@ def connected(address: str | None, jobs: int | None, threads: int | None) -> Ite
         yield Cluster(client, max(1, (threads or count_cores()) // jobs) if jobs else None)
 
 
-def _step(version: str, step: Callable[..., T], *results: object) -> T:
+def _step[T](version: str, step: Callable[..., T], *results: object) -> T:
     if version != __version__:
         raise UnmurkError(f"a worker has unmurk {__version__}, not {version}")
     with _one_step_at_a_time:

@@ -34,7 +34,9 @@ def make_demo(name: str, folder: Path, preset: Preset, listener: Listener) -> Pa
         folder.mkdir(exist_ok=True)
     _write(sample, _film(spoil), crf=12)
     run_task(Task(sample, restored), kind(preset=preset), Output(overwrite=True), listener)
-    _write(both, map(side_by_side, open_footage(sample).frames(), open_footage(restored).frames()), crf=16)
+    _write(
+        both, map(side_by_side, open_footage(sample).frames(), open_footage(restored).frames(), strict=False), crf=16
+    )
     return both
 
 

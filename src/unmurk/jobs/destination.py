@@ -24,7 +24,7 @@ class Task:
     may_be_frames: bool = False  # `place` may itself become a folder of frames
 
     @classmethod
-    def single(cls, given: PathLike, output: PathLike | None) -> "Task":
+    def single(cls, given: PathLike, output: PathLike | None) -> Task:
         path = Path(given)
         if output is None:
             return cls(path, beside(path), stem_of(path))

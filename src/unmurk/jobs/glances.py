@@ -28,7 +28,7 @@ class Glance:
     flicker: float  # the typical wobble of the mean level, whose steady drift does not count
 
     @classmethod
-    def of(cls, start: int, pictures: Tensor) -> "Glance":
+    def of(cls, start: int, pictures: Tensor) -> Glance:
         """From (T, 3, h, w) consecutive pictures."""
         grey = pictures.mean(1)
         red, *others = pictures.movedim(1, 0)[:, grey >= grey.median()].mean(1).tolist()

@@ -53,7 +53,7 @@ class Job:
     writer: Writer
 
     @classmethod
-    def prepare(cls, order: Order, cores: int) -> "Job":
+    def prepare(cls, order: Order, cores: int) -> Job:
         settings, options, (start, end) = order.settings, order.options, order.options.span
         # A source is matched frame by frame, for which both must be counted to the end.
         until = math.inf if methods.has_source(settings) else end

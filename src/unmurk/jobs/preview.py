@@ -55,7 +55,7 @@ def make_preview(
         if suffix in WRITABLE_SUFFIXES:
             write_picture(draft, side_by_side(before.frame(len(shown) // 2), after.frame(len(shown) // 2)), suffix)
         else:
-            pairs = map(side_by_side, before.frames(), after.frames())
+            pairs = map(side_by_side, before.frames(), after.frames(), strict=False)
             write_video(draft, pairs, clip.nominal_rate, Output(crf=16), suffix)
     if clip.cut_short or clip.lost:
         listener.say("it is cut short or damaged: a run restores what can be read")

@@ -40,7 +40,7 @@ class Clips:
     reference: View | None
 
     @classmethod
-    def open(cls, path: Path, source: Path | None, reference: Path | None) -> "Clips":
+    def open(cls, path: Path, source: Path | None, reference: Path | None) -> Clips:
         clip = for_methods(open_footage(path))
         scored = View.of(clip)
 

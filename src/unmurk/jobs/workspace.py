@@ -57,7 +57,7 @@ class Workspace:
     folder: Path
 
     @classmethod
-    def open(cls, root: Path, facts: dict[str, Any]) -> tuple["Workspace", list[str]]:
+    def open(cls, root: Path, facts: dict[str, Any]) -> tuple[Workspace, list[str]]:
         """Also the names of the facts that differ from those of the work found there, which is then thrown away."""
         facts, top = {"format": FORMAT} | facts, cls(root)
         # Named after the facts, so that a worker left over from another job cannot add to this one.
@@ -75,7 +75,7 @@ class Workspace:
     def note(self, step: str) -> dict[str, Any] | None:
         try:
             return dict(json.loads((self.folder / f"{step}.json").read_bytes()))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def write_note(self, step: str, note: dict[str, Any]) -> None:

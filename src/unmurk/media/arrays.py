@@ -45,7 +45,7 @@ class Arrays:
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         return ahead(map(self._frame, range(len(self))[start:stop]))
 
-    def part(self, span: range) -> "Arrays":
+    def part(self, span: range) -> Arrays:
         return self if len(span) == len(self) else Arrays(self._items[span.start : span.stop], self.rate)
 
     def collect(self, frames: Iterable[Frame]) -> Any:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, cast
 import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Stream
+from av.subtitles.codeccontext import SubtitleCodecContext
 from av.subtitles.stream import SubtitleStream
 
-from unmurk.media.container import Packet, delay, demux, demux_continuous
-from unmurk.media.tags import carried
+from unmurk.media.container import Packet, delay, demux, demux_continuous, fraction, stream_of
+from unmurk.media.tags import carried, readable
 from unmurk.media.tracks import Container, Track, codec_name, is_cover
 
 if TYPE_CHECKING:
@@ -31,13 +32,14 @@ class Window:
     end: Fraction | None
     origin: Fraction  # the input's time at which the output's is zero
 
-    def chapters(self, source: InputContainer) -> Iterator["Chapter"]:
+    def chapters(self, source: InputContainer) -> Iterator[Chapter]:
         for chapter in source.chapters():
-            unit = chapter["time_base"] or Fraction(1)
+            unit = fraction(chapter["time_base"]) or Fraction(1)
             start, end = chapter["start"] * unit, chapter["end"] * unit
             start, end = max(start, self.start or Fraction(0)), min(end, self.end or end)
             if start < end or (self.start is None and self.end is None):
-                yield chapter | {"start": round((start - self.origin) / unit), "end": round((end - self.origin) / unit)}
+                first, last = (round((time - self.origin) / unit) for time in (start, end))
+                yield chapter | {"start": first, "end": last, "metadata": carried(chapter["metadata"], strip=False)}
 
 
 class Carrier:
@@ -61,13 +63,13 @@ class Carrier:
 
     def packets(self, window: Window) -> Iterator[Packet]:
         for packet in demux_continuous(self._source) if self._streams else ():
-            if is_cover(packet.stream):
+            if is_cover(stream_of(packet)):
                 packet.pts = packet.dts = 0
             elif packet.pts is None:
                 continue
             elif window.end is not None and packet.pts * packet.time_base > window.end + _INTERLEAVING:
                 break
-            if packet.stream_index in self._streams and (is_cover(packet.stream) or self._fit(packet, window)):
+            if packet.stream_index in self._streams and (is_cover(stream_of(packet)) or self._fit(packet, window)):
                 yield from self._in_order(self._carry(packet))
         for index in self._converted:
             if isinstance(stream := self._streams[index], av.AudioStream):
@@ -75,17 +77,17 @@ class Carrier:
 
     def _fit(self, packet: Packet, window: Window) -> bool:
         """Move a packet to the output's time. False if it lies outside the window."""
-        unit, subtitle = packet.time_base, packet.stream.type == "subtitle"
+        unit, subtitle = packet.time_base, stream_of(packet).type == "subtitle"
         start = (packet.pts or 0) * unit
         end = start + (packet.duration or 0) * unit
-        hides_preroll = packet.stream.type == "audio" and not self._target.is_matroska
+        hides_preroll = stream_of(packet).type == "audio" and not self._target.is_matroska
         # Matroska has no way to hide what lies before zero, beyond an encoder's priming.
         first = window.start if window.start is not None or hides_preroll else -_PRIMING
         if first is not None and start < first and end <= first - _PREROLL * hides_preroll:
             return False
         if (window.end is not None and start >= window.end) or (packet.is_discard and start > 0):
             return False
-        if subtitle or packet.stream.type == "data":
+        if subtitle or stream_of(packet).type == "data":
             start, end = max(start, window.origin), min(end, window.end or end)
             packet.pts = packet.dts = round(start / unit)
             packet.duration = max(0, round((end - start) / unit))
@@ -99,7 +101,7 @@ class Carrier:
             return [packet]
         try:
             if isinstance(stream, av.AudioStream):
-                return [coded for sound in packet.stream.decode(packet) for coded in stream.encode(sound)]
+                return [coded for sound in stream_of(packet).decode(packet) for coded in stream.encode(sound)]
             return _convert_subtitle(packet, stream)
         except av.InvalidDataError:
             return []
@@ -115,21 +117,21 @@ class Carrier:
     def _add_encoder(self, output: OutputContainer, given: Stream) -> Stream:
         if isinstance(given, SubtitleStream):
             stream: Any = output.add_stream(self._target.text)
-            decoder: Any = given.codec_context
+            decoder: Any = given.cctx
             decoder.open()
-            stream.codec_context.subtitle_header = decoder.subtitle_header
-            stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+            stream.cctx.subtitle_header = decoder.subtitle_header
+            stream.time_base = stream.cctx.time_base = Fraction(1, 1000)
             return cast(Stream, stream)
         assert isinstance(given, av.AudioStream)
-        codec, channels = self._target.sound, given.layout.nb_channels
-        rate = given.sample_rate if codec == "flac" or (codec == "aac" and given.sample_rate in _AAC_RATES) else 48000
+        codec, channels, own = self._target.sound, given.cctx.layout.nb_channels, given.cctx.sample_rate
+        rate = own if codec == "flac" or (codec == "aac" and own in _AAC_RATES) else 48000
         layout = "quad" if channels == 4 else f"{min(channels, 8)}c"  # all three encoders take these
         sound = output.add_stream(codec, rate, layout=layout, time_base=Fraction(1, rate))
         assert isinstance(sound, av.AudioStream)
         if codec == "flac":
-            sound.codec_context.format = av.AudioFormat("s32" if given.format.bits > 16 else "s16")
+            sound.cctx.format = av.AudioFormat("s32" if given.cctx.format and given.cctx.format.bits > 16 else "s16")
         else:
-            sound.codec_context.bit_rate = min(96_000, 4 * rate) * min(channels, 8)
+            sound.cctx.bit_rate = min(96_000, 4 * rate) * min(channels, 8)
         return sound
 
 
@@ -138,7 +140,7 @@ def attach_covers(source: InputContainer, output: OutputContainer, tracks: list[
     covers = [source.streams[track.index] for track in tracks if track.fate == "attach"]
     for cover, packet in zip(covers, demux(source, *covers), strict=False):
         kind = codec_name(cover).replace("mjpeg", "jpeg")
-        name = cover.metadata.get("filename", f"cover.{kind.replace('jpeg', 'jpg')}")
+        name = readable(cover.metadata.get("filename", f"cover.{kind.replace('jpeg', 'jpg')}"))
         output.add_attachment(name, f"image/{kind}", bytes(packet))
 
 
@@ -151,10 +153,10 @@ def _add_copy(output: OutputContainer, given: Stream) -> Stream:
 
 
 def _convert_subtitle(packet: Packet, stream: Stream) -> list[Packet]:
-    cue = packet.stream.codec_context.decode2(packet)
+    cue = cast(SubtitleCodecContext, stream_of(packet).cctx).decode2(packet)
     if not cue or not len(cue):
         return []
-    coded: Packet = stream.codec_context.encode_subtitle(cue)  # type: ignore[attr-defined]
+    coded: Packet = cast(SubtitleCodecContext, stream.cctx).encode_subtitle(cue)
     coded.time_base, coded.duration, coded.stream = packet.time_base, packet.duration, stream
     coded.pts = coded.dts = packet.pts
     return [coded]

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, cast
 
 import av
 from av.container import InputContainer, OutputContainer
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 
 from unmurk.errors import UnmurkError, explaining
 from unmurk.media.pixels import MOST_PIXELS
 
-Packet: TypeAlias = "av.Packet[Any]"
+type Packet = "av.Packet[Any]"
 
 # Formats that hold their own data. Playlists and the like would open other files and addresses.
 _FORMATS = (
@@ -32,7 +32,6 @@ def open_input(path: Path) -> InputContainer:
             _url(path),
             options=DECODER_LIMITS | {"skip_loop_filter": "all"},  # for the decoder that probes
             container_options=limits,
-            metadata_errors="replace",
         )
     except av.FFmpegError as error:
         raise UnmurkError(f"{path}: {_why_unreadable(path)}") from error
@@ -49,12 +48,12 @@ def main_video(container: InputContainer, path: Path) -> av.VideoStream:
     videos = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not videos:
         raise UnmurkError(f"{path}: no video stream" + ", only audio" * bool(container.streams.audio))
-    if not (readable := [stream for stream in videos if stream.codec_context]):
+    if not (readable := [stream for stream in videos if stream.cctx]):
         raise UnmurkError(f"{path}: its video codec is not supported")
-    return max(readable, key=lambda stream: stream.width * stream.height)
+    return max(readable, key=lambda stream: stream.cctx.width * stream.cctx.height)
 
 
-def demux(container: InputContainer, *streams: av.stream.Stream) -> Iterator[Packet]:
+def demux(container: InputContainer, *streams: Stream) -> Iterator[Packet]:
     """Packets that hold data, until the end or until the file stops making sense."""
     try:
         yield from (packet for packet in container.demux(*streams) if packet.size)
@@ -68,16 +67,27 @@ def demux_continuous(container: InputContainer) -> Iterator[Packet]:
     clocked = container.format.name in CLOCKED_FORMATS
     for packet in demux(container):
         if clocked and packet.dts is not None:
-            stream, unit = packet.stream.index, packet.time_base
+            stream, unit = packet.stream_index, packet.time_base
             time, shift = packet.dts * unit, shifts.setdefault(stream, latest_shift)
             due = expected.get(stream, time + shift)
-            if packet.stream.type in ("video", "audio") and not -0.1 < time + shift - due < _LONGEST_GAP:
+            if stream_of(packet).type in ("video", "audio") and not -0.1 < time + shift - due < _LONGEST_GAP:
                 if latest_shift == shift or abs(time + latest_shift - due) > 1:
                     latest_shift = due - time
                 shift = shifts[stream] = latest_shift
             expected[stream] = time + shift + (packet.duration or 0) * unit
             delay(packet, shift)
         yield packet
+
+
+def stream_of(packet: Packet) -> Stream:
+    """Every packet that was read from a file has one."""
+    assert packet.stream is not None
+    return cast(Stream, packet.stream)
+
+
+def fraction(rational: av.AVRational | Fraction | None) -> Fraction | None:
+    """None where FFmpeg's is unset."""
+    return Fraction(rational.numerator, rational.denominator) if rational and rational.denominator else None
 
 
 def delay(packet: Packet, seconds: Fraction) -> None:

@@ -1,12 +1,13 @@
 """Decode packets so that each picture can be traced to its packet."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import av
 import numpy as np
 from numpy.typing import NDArray
 
-from unmurk.media.container import DECODER_LIMITS, Packet
+from unmurk.media.container import DECODER_LIMITS, Packet, stream_of
 
 
 def decode_numbered(
@@ -19,7 +20,7 @@ def decode_numbered(
     decoder = None
     for number, packet in packets:
         if decoder is None:
-            decoder = packet.stream.codec_context
+            decoder = cast(av.VideoCodecContext, stream_of(packet).cctx)
             decoder.thread_type, decoder.thread_count = "AUTO", threads
             decoder.options = {**decoder.options, **DECODER_LIMITS}
         if unwanted is not None and number < len(unwanted):
@@ -30,7 +31,7 @@ def decode_numbered(
         yield from _decode(decoder, None)
 
 
-def _decode(decoder: av.VideoCodecContext, packet: "Packet | None") -> list[av.VideoFrame]:
+def _decode(decoder: av.VideoCodecContext, packet: Packet | None) -> list[av.VideoFrame]:
     try:
         return decoder.decode(packet)
     except av.FFmpegError:

@@ -32,7 +32,7 @@ class Encoding:
     grey: bool
 
     @classmethod
-    def choose(cls, codec: Codec, given: Pixels, rate: Fraction, options: Output, threads: int) -> "Encoding":
+    def choose(cls, codec: Codec, given: Pixels, rate: Fraction, options: Output, threads: int) -> Encoding:
         # Ten bits are the most that phones play.
         wanted = options.depth or (given.depth if codec == "ffv1" else min(given.depth, 10))
         depth = next((depth for depth in _DEPTHS[codec] if depth >= wanted), _DEPTHS[codec][-1])
@@ -49,7 +49,7 @@ class Encoding:
         rate = min(max(self.rate, Fraction(1)), Fraction(240)) if self.codec == "av1" else self.rate  # its limits
         stream = container.add_stream(name, rate, self._options())
         assert isinstance(stream, av.VideoStream)
-        self._configure(stream.codec_context)
+        self._configure(stream.cctx)
         container.start_encoding()
         for number, frame in frames:
             picture = write_planes(frame, self.pixels, grey=self.grey)

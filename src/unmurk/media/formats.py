@@ -68,7 +68,7 @@ def read_stamp(path: Path) -> str | None:
         else:
             with open_input(path) as container:
                 text = container.metadata.get("comment") or container.metadata.get("COMMENT", "")
-    except (OSError, UnmurkError):
+    except OSError, UnmurkError:
         return None
     line = text.rpartition("\n")[2]
     return line if line.startswith(STAMP_START) else None

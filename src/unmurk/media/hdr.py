@@ -48,15 +48,15 @@ class HdrCurve:
         return np.r_[-0.1, _SIGNALS, 1.1], np.r_[-0.1, working, working[-1] + 0.1]
 
     @cached_property
-    def _forward(self) -> "_Table":
+    def _forward(self) -> _Table:
         return _Table(*self._points)
 
     @cached_property
-    def _backward(self) -> "_Table":
+    def _backward(self) -> _Table:
         return _Table(*self._points[::-1])
 
     @cached_property
-    def _slope(self) -> "_Table":
+    def _slope(self) -> _Table:
         """By working value. It is held still where the curve bends sharply: near black, and past the knee."""
         signals, working = self._points
         slopes = np.gradient(working, signals)

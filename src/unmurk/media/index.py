@@ -13,7 +13,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from unmurk.media.container import Packet, demux, demux_continuous, main_video, open_input
+from unmurk.media.container import Packet, demux, demux_continuous, fraction, main_video, open_input
 from unmurk.media.decoding import decode_numbered
 
 Integers = NDArray[np.int64]
@@ -68,9 +68,9 @@ def scan(path: Path, first_shown: int, *, paired_fields: bool, until: float, thr
     with open_input(path) as container:
         stream, raw = main_video(container, path), _is_raw(container)
         # AVI and raw streams store no times of display: FFmpeg guesses them.
-        guessed, reorders = raw or container.format.name == "avi", stream.codec_context.has_b_frames
-        rate = (stream.codec_context.framerate if raw else None) or stream.guessed_rate or Fraction(25)
-        unit = stream.time_base or 1 / rate
+        guessed, reorders = raw or container.format.name == "avi", stream.cctx.has_b_frames
+        rate = (fraction(stream.cctx.framerate) if raw else None) or fraction(stream.guessed_rate) or Fraction(25)
+        unit = fraction(stream.time_base) or 1 / rate
         table, cut_short = _list_packets(container, stream, first_shown, until, rate)
     pts, dts, durations, positions, sizes, keys, hidden = table.T
     timed = not guessed and _NONE not in pts
@@ -117,7 +117,7 @@ def _list_packets(
 def _decoded_order(path: Path, count: int, threads: int) -> Integers:
     with open_input(path) as container:
         stream = main_video(container, path)
-        stream.codec_context.options = {"skip_loop_filter": "all", "skip_idct": "all"}
+        stream.cctx.options = {"skip_loop_filter": "all", "skip_idct": "all"}
         pictures = decode_numbered(enumerate(islice(demux(container, stream), count)), threads)
         return np.array(list(dict.fromkeys(picture.pts for picture in pictures if picture.pts is not None)))
 

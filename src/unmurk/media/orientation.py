@@ -18,14 +18,14 @@ class Orientation:
     flip: bool = False  # top to bottom
 
     @classmethod
-    def from_matrix(cls, matrix: tuple[int, ...]) -> "Orientation | None":
+    def from_matrix(cls, matrix: tuple[int, ...]) -> Orientation | None:
         """From a display matrix, which takes (x, y) to (ax + cy, bx + dy). None if it is upright."""
         a, b, _, c, d = matrix[:5]
         turn = cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
         return None if turn == cls() else turn
 
     @classmethod
-    def from_exif(cls, code: object) -> "Orientation | None":
+    def from_exif(cls, code: object) -> Orientation | None:
         if not isinstance(code, int) or not 2 <= code <= 8:
             return None
         return cls(code >= 5, code in (2, 3, 6, 7), code in (3, 4, 7, 8))
@@ -37,7 +37,7 @@ class Orientation:
         return a, b, 0, c, d, 0, 0, 0, 1 << 30
 
     @property
-    def inverse(self) -> "Orientation":
+    def inverse(self) -> Orientation:
         return Orientation(True, self.flip, self.mirror) if self.transpose else self
 
     def turn_size(self, size: tuple[int, int]) -> tuple[int, int]:

@@ -110,7 +110,7 @@ def read_header(path: Path) -> Header | None:
             return header
     except Image.DecompressionBombError as error:
         raise too_large(path) from error
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         return None
 
 
@@ -150,14 +150,14 @@ def _decode(path: Path) -> NDArray[Any] | None:
         with _opened(path) as image:
             mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
             return np.array(image.convert(mode))
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         return None
 
 
 def _decode_deep(path: Path, codec: str) -> NDArray[Any] | None:
     try:
         (picture,) = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r")).decode(av.Packet(path.read_bytes()))
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return None
     form = {1: "gray16le", 3: "rgb48le"}.get(len(picture.format.components), "rgba64le")
     return np.array(picture.to_ndarray(format=form))

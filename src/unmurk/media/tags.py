@@ -21,9 +21,15 @@ _SHAREABLE = ("title", "artist", "album", "genre", "copyright", "date", "creatio
 STAMP_START = "Restored by unmurk"
 
 
+def readable(text: str) -> str:
+    """PyAV gives bytes that are not UTF-8 as surrogates. Old cameras and Windows programs write its code page 1252."""
+    return re.sub("[\udc80-\udcff]", lambda byte: bytes([ord(byte[0]) & 0xFF]).decode("cp1252", "replace"), text)
+
+
 def carried(tags: Mapping[str, str], *, strip: bool) -> dict[str, str]:
     return {
-        key: value
+        # FFmpeg joins the values of a repeated tag with semicolons, and MP4 may state this one twice.
+        readable(key): readable(value.partition(";")[0] if key == "creation_time" else value)
         for key, value in tags.items()
         if (key.lower() in _SHAREABLE if strip else key.lower() not in _TECHNICAL)
         and not key.lower().startswith(_STATISTICS)

@@ -11,7 +11,8 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
-from unmurk.media.container import demux
+from unmurk.media.container import demux, stream_of
+from unmurk.media.tags import readable
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ CONTAINERS = {
     ".webm": Container("webm", ("av1",), ("opus", "vorbis", "webvtt"), "libopus", "webvtt"),
 }
 _TEXT_SUBTITLES = ("subrip", "srt", "ass", "ssa", "mov_text", "webvtt", "text")
+_PICTURE_TAGS = rb"Exif\0|eXIf|xmpmeta"
+_POSITION = rb"(?i)(gps|latitude|longitude)\W{1,4}\d|\$G.RMC"
 
 Fate = Literal["copy", "convert", "attach", "omit"]
 
@@ -63,7 +66,7 @@ def plan_tracks(source: InputContainer, video: Stream, target: Container | None,
             continue
         fate = "omit" if stream.index in private or not target else _fate(source, stream, target)
         reason = "stripped" if stream.index in private else _why_omitted(source, stream, target)
-        label = stream.metadata.get("handler_name", "").strip() if stream.type == "data" else ""
+        label = readable(stream.metadata.get("handler_name", "")).strip() if stream.type == "data" else ""
         kind = "cover art" if is_cover(stream) else stream.type
         name = f"track {stream.index} ({', '.join(filter(None, [kind, label or codec_name(stream)]))})"
         tracks.append(Track(stream.index, name, fate, reason if fate == "omit" else ""))
@@ -71,7 +74,7 @@ def plan_tracks(source: InputContainer, video: Stream, target: Container | None,
 
 
 def codec_name(stream: Stream) -> str:
-    return stream.codec_context.codec.canonical_name if stream.codec_context else getattr(stream, "name", None) or ""
+    return stream.cctx.codec.canonical_name if stream.cctx else getattr(stream, "name", None) or ""
 
 
 def is_cover(stream: Stream) -> bool:
@@ -88,8 +91,8 @@ def _fate(source: InputContainer, stream: Stream, target: Container) -> Fate:
         return "copy" if _is_gopro(source, stream) and not target.is_matroska else "omit"
     if (
         stream.type == "video"
-        or not stream.codec_context
-        or (isinstance(stream, av.AudioStream) and not stream.sample_rate)
+        or not stream.cctx
+        or (isinstance(stream, av.AudioStream) and not stream.cctx.sample_rate)
     ):
         return "omit"
     if (codec in target.holds or not target.holds) and _muxer_accepts(stream, target.muxer):
@@ -129,9 +132,6 @@ def _private_tracks(source: InputContainer) -> set[int]:
     private = {stream.index for stream in source.streams.data}
     suspects = [stream for stream in source.streams if stream.type == "subtitle" or is_cover(stream)]
     for packet in islice(demux(source, *suspects), 20 * len(suspects)) if suspects else ():
-        telltale = (
-            rb"Exif\0|eXIf|xmpmeta" if is_cover(packet.stream) else rb"(?i)(gps|latitude|longitude)\W{1,4}\d|\$G.RMC"
-        )
-        if re.search(telltale, bytes(packet)):
+        if re.search(_PICTURE_TAGS if is_cover(stream_of(packet)) else _POSITION, bytes(packet)):
             private.add(packet.stream_index)
     return private

@@ -16,7 +16,7 @@ from av.video.reformatter import Interpolation
 
 from unmurk.errors import UnmurkError
 from unmurk.frames import Frame
-from unmurk.media.container import demux, main_video, open_input
+from unmurk.media.container import demux, fraction, main_video, open_input
 from unmurk.media.decoding import decode_numbered
 from unmurk.media.footage import Footage
 from unmurk.media.hdr import HdrCurve
@@ -84,15 +84,15 @@ def open_video(path: Path, *, until: float = math.inf, threads: int = 0) -> Vide
     """Frames after `until` seconds may be left out. No `threads` means one for each core."""
     with open_input(path) as container:
         stream = main_video(container, path)
-        if stream.width:
-            check_size(path, stream.height, stream.width)
-        stream.codec_context.options = {"skip_loop_filter": "all"}
+        if stream.cctx.width:
+            check_size(path, stream.cctx.height, stream.cctx.width)
+        stream.cctx.options = {"skip_loop_filter": "all"}
         picture = next(decode_numbered(enumerate(demux(container, stream)), threads=1), None)
         if picture is None:
-            why = "cut short or damaged" if stream.width else "damaged, or too large"  # decoders stop at the limit
+            why = "cut short or damaged" if stream.cctx.width else "damaged, or too large"  # decoders stop at the limit
             raise UnmurkError(f"{path}: no frame of its video can be read; it is {why}")
         check_size(path, picture.height, picture.width)
-        pixels, codec = _describe(picture, stream), stream.codec_context.codec.canonical_name
+        pixels, codec = _describe(picture, stream), stream.cctx.codec.canonical_name
     interlaced = bool(picture.interlaced_frame)
     index = scan(path, picture.pts or 0, paired_fields=interlaced and codec == "h264", until=until, threads=threads)
     kinds = {kind.name for kind in picture.side_data}
@@ -124,7 +124,7 @@ def with_hdr_curve(video: Video) -> Video:
 
 
 def _describe(picture: av.VideoFrame, stream: av.VideoStream) -> Pixels:
-    form, side = picture.format, picture.side_data
+    form, side = picture.format, {data.type.name: data for data in picture.side_data.values()}
     layout: Layout
     if form.is_rgb or form.has_palette:
         layout = "rgb"
@@ -149,7 +149,7 @@ def _describe(picture: av.VideoFrame, stream: av.VideoStream) -> Pixels:
         primaries=_tag(picture.color_primaries),
         transfer=_tag(picture.color_trc),
         range=FULL if full else picture.color_range,
-        aspect=stream.sample_aspect_ratio,
+        aspect=fraction(stream.sample_aspect_ratio),
         orientation=Orientation.from_matrix(matrix) if matrix else None,
         mastering_display=tuple(Fraction(*pair) for pair in pairs) if all(display[20:]) else (),
         light_level=unpack("CONTENT_LIGHT_LEVEL", "2I"),

@@ -13,7 +13,6 @@ from av.container import InputContainer, OutputContainer
 
 from unmurk.disk import appearing
 from unmurk.frames import Frame
-from unmurk.media import matroska
 from unmurk.media.carrying import Carrier, Window, attach_covers, time_of
 from unmurk.media.container import CLOCKED_FORMATS, Packet, demux, main_video, open_input, open_output
 from unmurk.media.encoding import Encoding
@@ -46,7 +45,7 @@ class VideoWriter:
     @classmethod
     def plan(
         cls, footage: Footage, container: Container, codec: Codec, options: Output, threads: int, stamp: str
-    ) -> "VideoWriter":
+    ) -> VideoWriter:
         pixels, tracks = footage.pixels, []
         # Most players ignore rotation in Matroska, so there the pixels are turned.
         if turn := pixels.orientation if container.is_matroska else None:
@@ -100,14 +99,7 @@ class VideoWriter:
             output.start_encoding()
             for packet in heapq.merge(self._video_packets(files, numbers, video, window), others, key=time_of):
                 output.mux(packet)
-            stack.close()
-            if self._patches_aspect:
-                matroska.write_aspect(draft, self.encoding.pixels)
         return folder / "joined"
-
-    @property
-    def _patches_aspect(self) -> bool:
-        return self.container.is_matroska and self.encoding.pixels.aspect not in (None, 1)
 
     def _window(self, source: InputContainer | None) -> Window:
         footage, span = self.footage, self.footage.span
@@ -118,8 +110,7 @@ class VideoWriter:
 
     def _muxer_options(self, source: InputContainer | None, tags: dict[str, str]) -> dict[str, str]:
         if self.container.is_matroska:
-            unshifted = {"avoid_negative_ts": "disabled"}  # or the sound's priming moves every frame
-            return unshifted | (matroska.MUXER_OPTIONS if self._patches_aspect else {})
+            return {"avoid_negative_ts": "disabled"}  # or the sound's priming moves every frame
         # Makers' own tags need the kind of list that has no place for a cover.
         cover = source and any(t.fate == "copy" and is_cover(source.streams[t.index]) for t in self.tracks)
         keyed = not cover and not {key.lower().removesuffix("-eng") for key in tags} <= _BOXED_TAGS
@@ -130,14 +121,12 @@ class VideoWriter:
 
     def _add_video(self, output: OutputContainer, segment: InputContainer) -> av.VideoStream:
         stream = output.add_stream_from_template(segment.streams.video[0], opaque=True)
-        stream.time_base, stream.codec_context.framerate = self.footage.time_base, self.encoding.rate
-        self.encoding.describe(stream.codec_context)
+        stream.time_base, stream.cctx.framerate = self.footage.time_base, self.encoding.rate
+        self.encoding.describe(stream.cctx)
         if self.encoding.codec == "hevc" and not self.container.is_matroska:
-            stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse the default
+            stream.cctx.codec_tag = "hvc1"  # Apple's players refuse the default
         if orientation := self.encoding.pixels.orientation:
             stream.set_display_matrix(orientation.matrix)
-        if self._patches_aspect:
-            matroska.reserve_aspect(stream)
         return stream
 
     def _add_others(

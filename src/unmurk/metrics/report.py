@@ -29,7 +29,7 @@ class _Trace:
     time_slice: Picture  # the middle row of each frame, time running down
 
     @classmethod
-    def of(cls, clip: View, report: Report) -> "_Trace":
+    def of(cls, clip: View, report: Report) -> _Trace:
         means, lines, every = [], [], -(-len(clip) // _MOST_ROWS)
         for number, frame in enumerate(clip.frames()):
             picture = levels(frame)

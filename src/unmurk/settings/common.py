@@ -1,15 +1,14 @@
 """The settings that all three methods share."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 from unmurk.errors import UnmurkError
 
 Preset = Literal["fast", "balanced", "best", "paper"]
-T = TypeVar("T")
 
 
-def option(default: T, help: str, *, within: tuple[float, float] | None = None, text: type | None = None) -> T:
+def option[T](default: T, help: str, *, within: tuple[float, float] | None = None, text: type | None = None) -> T:
     """Declare a setting, which becomes an option of the command line too.
 
     `within` is the closed range of a number. `text` is what the command line parses it as, where Python takes more

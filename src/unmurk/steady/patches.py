@@ -20,9 +20,7 @@ class Patches:
     places: Tensor  # (N, 2, h, w): x then y, in pixels
 
     @classmethod
-    def random(
-        cls, clip: Cells, frame: int, pixels: int, generator: torch.Generator, device: torch.device
-    ) -> "Patches":
+    def random(cls, clip: Cells, frame: int, pixels: int, generator: torch.Generator, device: torch.device) -> Patches:
         """Squares with even sides that hold about `pixels` in all, or the frame's worth if that is less."""
         sides = [min(_SIDE, side + side % 2) for side in clip[1:]]
         count = -(-min(pixels, clip[1] * clip[2]) // (sides[0] * sides[1]))
@@ -38,13 +36,13 @@ class Patches:
         return cls(clip, frame, places.to(device, torch.float32))
 
     @classmethod
-    def strips(cls, clip: Cells, frame: int, pixels: int, device: torch.device) -> list["Patches"]:
+    def strips(cls, clip: Cells, frame: int, pixels: int, device: torch.device) -> list[Patches]:
         """The whole frame, from the top down, in strips of about `pixels`."""
         y, x = (torch.arange(side, device=device, dtype=torch.float32) for side in clip[1:])
         places = torch.stack(torch.meshgrid(x, y, indexing="xy"))[None]
         return [cls(clip, frame, strip) for strip in places.split(max(1, pixels // clip[2]), 2)]
 
-    def earlier(self, flow: Tensor) -> "Patches":
+    def earlier(self, flow: Tensor) -> Patches:
         """Where an (N, 2, h, w) flow takes them in the frame before."""
         return Patches(self.clip, self.frame - 1, self.places + flow)
 

@@ -4,14 +4,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from unmurk.steady.moments import Moment
-
-T = TypeVar("T")  # what travels with a moment
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class Solved:
 
 
 # From a shot's frames and moments in a window, and its moments before the window.
-Solver = Callable[[list[T], list[Moment], list[Moment]], list[Solved]]
+type Solver[T] = Callable[[list[T], list[Moment], list[Moment]], list[Solved]]  # a T travels with each moment
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Windows:
         windows = (range(first, min(first + self.hop + self.overlap, self.frames)) for first in firsts)
         return [window for window in windows if window.start < stop and window.stop > start]
 
-    def solve(
+    def solve[T](
         self, read: Callable[[int, int], Iterator[tuple[T, Moment]]], solver: Solver[T], start: int, stop: int
     ) -> Generator[tuple[int, T, Moment, Solved]]:
         """Frames `start` to `stop` - 1, each with its number and its blend of the windows that hold it."""
@@ -70,7 +67,7 @@ class Windows:
             fading = list(solved)
 
 
-def _by_shot(window: list[tuple[T, Moment]], past: list[Moment], solver: Solver[T]) -> Iterator[Solved]:
+def _by_shot[T](window: list[tuple[T, Moment]], past: list[Moment], solver: Solver[T]) -> Iterator[Solved]:
     frames, moments = [frame for frame, _ in window], [moment for _, moment in window]
     starts = [index for index, moment in enumerate(moments) if index == 0 or moment.link is None]
     began = max((index for index, moment in enumerate(past + moments[:1]) if moment.link is None), default=0)

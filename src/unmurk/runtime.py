@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import cv2
-import psutil
 import torch
 
 from unmurk.errors import UnmurkError
+from unmurk.fitting import Fitting
 from unmurk.method import Fit
 from unmurk.settings import Settings
 
@@ -54,17 +54,9 @@ class Runtime:
         finally:
             torch.set_num_threads(1)
 
-    def require(self, memory: float, what: str) -> None:
-        """Say that `what` needs this many bytes, and refuse if the device does not have them."""
-        free = (
-            torch.cuda.mem_get_info(self.device)[0] if self.device.type == "cuda" else psutil.virtual_memory().available
-        )
-        need = f"{what} needs about {memory / 1e9:.1f} GB of memory"
-        if memory > free:
-            raise UnmurkError(
-                f"{need}, and {free / 1e9:.1f} GB is free: take a shorter or smaller clip, or another preset"
-            )
-        self.say(need)
+    @property
+    def fitting(self) -> Fitting:
+        return Fitting(self.device, self.seed, self.report, self.say)
 
     def map[T, R](self, function: Callable[[T], R], items: Iterable[T], most: int | None = None) -> Generator[R]:
         """`map` on the pool, in order and only a little ahead of its reader. `function` must not call `map`.

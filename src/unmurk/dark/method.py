@@ -15,9 +15,9 @@ class DarkMethod:
         self._clip, self._strength = clip, settings.strength
         self._method: Method
         if settings.preset == "paper":
-            from unmurk.dark.paper.method import PaperMethod  # scikit-image is slow to import
+            from unmurk.dark.paper import PaperMethod  # scikit-image is slow to import
 
-            self._method = PaperMethod(clip, settings, runtime, brighten)
+            self._method = PaperMethod(clip, settings, runtime)
         else:
             self._method = StreamingMethod(clip, settings, runtime, brighten)
         self.segment_length = self._method.segment_length

@@ -13,7 +13,7 @@ from unmurk.dark.finishing import Problem
 from unmurk.dark.fusion import Estimate, Observation, Step, advance, sweep
 from unmurk.dark.noise import deviations
 from unmurk.dark.presets import Effort
-from unmurk.fitting import initialise, minimise
+from unmurk.fitting import build, minimise
 from unmurk.runtime import Runtime
 
 _CROP, _BATCH = 16, 12  # cells along a crop's side, and crops in a step
@@ -74,8 +74,7 @@ def _pair(given: Estimate, target: Estimate, seen: Observation, trust: Tensor) -
 
 def train(pairs: Pairs, spectrum: Tensor, effort: Effort, runtime: Runtime) -> Bottleneck:
     generator = torch.Generator().manual_seed(runtime.seed)
-    network = Bottleneck(spectrum.cpu(), effort.width)
-    initialise(network, generator)
+    network = build(lambda: Bottleneck(spectrum.cpu(), effort.width), generator)
     torch.nn.init.zeros_(network.decode.weight)
     network.to(runtime.device)
 
@@ -87,7 +86,15 @@ def train(pairs: Pairs, spectrum: Tensor, effort: Effort, runtime: Runtime) -> B
 
     # The bank's entries are a tenth the size of the other weights, and start near their best.
     rates = [0.1 if weight is network.analysis or weight is network.synthesis else 1 for weight in network.parameters()]
-    minimise(loss, network.parameters(), steps=effort.steps, rate=0.01, shares=rates, runtime=runtime, stage="learning")
+    minimise(
+        loss,
+        network.parameters(),
+        steps=effort.steps,
+        rate=0.01,
+        shares=rates,
+        fitting=runtime.fitting,
+        stage="learning",
+    )
     return network.requires_grad_(False)
 
 

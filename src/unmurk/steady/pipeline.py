@@ -13,6 +13,7 @@ from torch import Tensor
 
 from unmurk.frames import Clip, Frame
 from unmurk.motion.flow_model import FlowModel
+from unmurk.papers import waterwave
 from unmurk.runtime import Runtime, ahead
 from unmurk.sampling import proxy_size
 from unmurk.settings.steady import Steady
@@ -59,7 +60,7 @@ class Pipeline:
     def check_memory(self) -> None:
         if self._plan.whole_picture and self._strength:
             frames = min(len(self._clip), 2 * _HOP)  # a window, and the end of the one before
-            self._runtime.require(paper.memory_needed(frames, self._pixels), "the paper preset")
+            waterwave.check_memory((frames, *self._clip.size), self._runtime.device)
 
     def run(self, work: Work, start: int, stop: int) -> Iterator[Frame]:
         """Frames `start` to `stop` - 1, which are the same whatever else is asked for."""

@@ -7,8 +7,9 @@ from skimage.registration import optical_flow_tvl1
 from torch import Tensor
 from torch.nn import functional
 
-from unmurk.dark.histogram import cross_entropy, entropy
-from unmurk.motion.warp import flow_grid, warp
+from unmurk.papers.images import lands_inside, warp
+
+_LEVELS = 255
 
 
 @dataclass(frozen=True)
@@ -38,25 +39,16 @@ def self_regression_loss(reflectance: Tensor, illumination: Tensor, frames: Tens
 
 
 def warping_loss(reflectance: Tensor, previous: Tensor, flow: Tensor, visible: Tensor) -> Tensor:
-    """Eq. 19: |R̂_t − warp(R̂_{t−1})|, but only where `visible`, or moving things would leave ghosts."""
-    return ((reflectance - warp(previous, flow)).abs() * visible).mean()
+    """Eq. 19: |R̂_t − warp(R̂_{t−1})|, but only where `visible`, or moving things would leave ghosts.
 
-
-def histogram_losses(histogram: Tensor, usual: Tensor) -> tuple[Tensor, Tensor]:
-    """Eq. 9 and 10, for (..., bins) soft histograms: −H(h), and the cross-entropy against h̄ less H(h).
-
-    As printed, at equal weights, the two add up to the divergence of h from h̄, which a clip left dark satisfies as
-    well as any. Taking only the excess for Eq. 10 keeps its meaning, and lets Eq. 9 brighten.
+    The paper names no distance. This one is in 8-bit levels: on a scale of 0 to 1, λ₂ would leave it without effect.
     """
-    own = entropy(histogram).mean()
-    return -own, cross_entropy(histogram, usual).mean() - own
+    return _LEVELS * ((reflectance - warp(previous, flow)).abs() * visible).mean()
 
 
-def tvl1_motion(reflectance: Tensor, previous: Tensor) -> tuple[Tensor, Tensor]:
-    """The (1, 2, H, W) TV-L1 flow from a (3, H, W) reflectance to the previous one, and where it can be trusted."""
-    greys = [layer.detach().mean(0).cpu().numpy() for layer in (reflectance, previous)]
-    back, forth = (
-        torch.from_numpy(optical_flow_tvl1(*pair)).flip(0)[None].to(reflectance) for pair in (greys, greys[::-1])
-    )
+def tvl1_motion(reflectance: Tensor, previous: Tensor) -> Tensor:
+    """(3, H, W): the TV-L1 flow from a (3, H, W) reflectance to the previous one, then 1 where it can be trusted."""
+    greys = [layer.mean(0).cpu().numpy() for layer in (reflectance, previous)]
+    back, forth = (torch.from_numpy(optical_flow_tvl1(*pair)).flip(0)[None] for pair in (greys, greys[::-1]))
     returns = (back + warp(forth, back)).norm(dim=1, keepdim=True) < 1
-    return back, returns & (flow_grid(back).abs().amax(1, keepdim=True) < 1)
+    return torch.cat([back, returns & lands_inside(back)], 1)[0].to(reflectance)

@@ -3,12 +3,11 @@
 import math
 
 from torch import Tensor, nn
-
-from unmurk.filters import pad_edges
+from torch.nn import functional
 
 EMBEDDING = 16  # channels
 _ENCODER_WIDTH = 64
-_PARAMETERS = 1_500_000  # of the decoder
+_MOST_WEIGHTS = 1_500_000  # HNeRV's decoder
 # HNeRV's strides, then shorter ones for frames that they would leave under two cells high.
 _STRIDES = [(5, 4, 4, 2, 2), (5, 4, 2, 2, 2), (5, 2, 2, 2, 2), (4, 2, 2, 2), (2, 2, 2, 2), (2, 2, 2)]
 
@@ -43,28 +42,29 @@ class Encoder(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         height, width = frames.shape[-2:]
-        embedding: Tensor = self.stages(pad_edges(frames, 0, -width % self.stride, 0, -height % self.stride))
+        padded = functional.pad(frames, (0, -width % self.stride, 0, -height % self.stride), "replicate")
+        embedding: Tensor = self.stages(padded)
         return embedding
 
 
 class Decoder(nn.Module):
-    """{R, I} = f_dec(z), each (N, 3, H, W). R lies in (0, 2), since that of a grey thing is 1, and I in (0, 1)."""
+    """f_dec(z) but for its last, fixed layer: the (N, 3, H, W) picture, as a share of its mean level, less 1."""
 
-    def __init__(self, size: tuple[int, int], strides: tuple[int, ...], level: float) -> None:
-        """`level` is the clip's mean illumination, where I starts."""
+    def __init__(self, size: tuple[int, int], strides: tuple[int, ...], weights: float) -> None:
+        """It has about this many `weights`, but no more than HNeRV's."""
         super().__init__()
-        self.size, self.start = size, math.log(level / (1 - level))
-        width = max(w for w in range(12, 400) if w == 12 or _count(_blocks(w, strides)) <= _PARAMETERS)
+        self.size, most = size, min(weights, _MOST_WEIGHTS)
+        width = max(w for w in range(12, 400) if w == 12 or _count(_blocks(w, strides)) <= most)
         blocks = _blocks(width, strides)
         self.stages = nn.Sequential(nn.Conv2d(EMBEDDING, width, 1), nn.GELU())
         for given, made, kernel, stride in blocks:
             convolution = nn.Conv2d(given, made * stride**2, kernel, padding=kernel // 2)
             self.stages.extend([convolution, nn.PixelShuffle(stride), nn.GELU()])
-        self.head = nn.Conv2d(blocks[-1][1], 6, 3, padding=1)
+        self.head = nn.Conv2d(blocks[-1][1], 3, 3, padding=1)
 
-    def forward(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
-        layers = self.head(self.stages(embedding))[..., : self.size[0], : self.size[1]].float()
-        return 2 * layers[:, :3].sigmoid(), (layers[:, 3:] + self.start).sigmoid()
+    def forward(self, embedding: Tensor) -> Tensor:
+        picture: Tensor = self.head(self.stages(embedding))
+        return picture[..., : self.size[0], : self.size[1]]
 
 
 def _blocks(width: int, strides: tuple[int, ...]) -> list[tuple[int, int, int, int]]:

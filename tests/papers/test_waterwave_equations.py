@@ -4,46 +4,41 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from steadykit import landscape, noise
+from paperkit import landscape, noise
 
-from unmurk.steady.field import HashEncoding, annealing_weights
-from unmurk.steady.losses import inconsistency_mask, wave_losses
-from unmurk.steady.transmission import estimate_transmission
-from unmurk.steady.wavelet import CDF_5_3, CDF_9_7, HAAR, lift, spatial_bands, temporal_bands, unlift
+from unmurk.papers.waterwave.field import FieldSize, HashEncoding, annealing_weights
+from unmurk.papers.waterwave.losses import Objective
+from unmurk.papers.waterwave.transmission import estimate_transmission
+from unmurk.papers.waterwave.wavelet import CDF_5_3, CDF_9_7, HAAR, lift, spatial_bands, temporal_bands, unlift
 
 seeds, sides = st.integers(0, 1000), st.integers(1, 6)
+OPEN, inconsistency_mask = torch.ones(1), Objective().mask
 
 
-def test_eq_8_opens_the_levels_one_after_another():
-    assert annealing_weights(4, 0) == [0, 0, 0, 0]
-    assert annealing_weights(4, 0.375) == pytest.approx([1, 0.5, 0, 0])
-    assert annealing_weights(3, 7 / 9) == pytest.approx([1, 1, 0.25])
-    assert annealing_weights(4, 1) == annealing_weights(4, 3) == [1, 1, 1, 1]
+@pytest.mark.parametrize(
+    ("opened", "weights"), [(0.0, [0, 0, 0]), (0.5, [1, 0.5, 0]), (7 / 9, [1, 1, 0.25]), (1.0, [1] * 3), (3.0, [1] * 3)]
+)
+def test_eq_8_opens_the_levels_one_after_another(opened, weights):
+    assert annealing_weights(3, torch.tensor([opened])).tolist() == pytest.approx(weights, abs=1e-6)
 
 
 def test_the_encoding_interpolates_its_corners_trilinearly():
     encoding = HashEncoding([(1, 1, 1)], 1, 8, torch.Generator())
-    encoding.tables[0].data = torch.tensor([[0.0, 1, 10, 11, 100, 101, 110, 111]])  # x + 10 y + 100 t
+    encoding.table.data = torch.tensor([[0.0, 1, 10, 11, 100, 101, 110, 111]])  # x + 10 y + 100 t
     point = torch.tensor([[0.5], [0.2], [0.75]])
-    assert encoding(point).item() == pytest.approx(52.75)
-    assert encoding(point, opened=0.5).item() == pytest.approx(52.75 / 2)
+    assert encoding(point, OPEN).item() == pytest.approx(52.75)
+    assert encoding(point, OPEN / 2).item() == pytest.approx(52.75 / 2)
 
 
 def test_a_level_that_outgrows_its_table_is_hashed():
-    encoding = HashEncoding([(8, 8, 8)], 1, 64, torch.Generator())
-    encoding.tables[0].data = torch.arange(64.0)[None]
-    assert encoding(torch.tensor([[3.0], [5], [7]]) / 8).item() == (7 ^ 5 * 2654435761 ^ 3 * 805459861) % 64
+    encoding = HashEncoding([(1, 1, 1), (8, 8, 8)], 1, 64, torch.Generator())
+    encoding.table.data = torch.arange(-8.0, 64)[None]
+    coarse, fine = encoding(torch.tensor([[3.0], [5], [7]]) / 8, OPEN).flatten().tolist()
+    assert (coarse, fine) == (-8 + (4 * 3 + 2 * 5 + 7) / 8, (7 ^ 5 * 2654435761 ^ 3 * 805459861) % 64)
 
 
-@given(seeds, sides, sides, sides, st.floats(0.1, 1))
-def test_the_lattice_gives_the_plain_values_and_gradients(seed, frames, rows, columns, opened):
-    encoding = HashEncoding([(2, 3, 1), (5, 7, 9)], 2, 100, torch.Generator().manual_seed(seed))
-    axes = [torch.linspace(0, 1, count) for count in (frames, rows, columns)]
-    fast = encoding.on_lattice((frames, rows, columns), opened)
-    plain = encoding(torch.stack(torch.meshgrid(axes, indexing="ij")).flatten(1), opened)
-    torch.testing.assert_close(fast, plain, atol=1e-9, rtol=1e-3)
-    gradients = (torch.autograd.grad(one, list(encoding.tables), noise(*one.shape, seed=seed)) for one in (fast, plain))
-    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+def test_no_level_is_finer_than_the_pixels_and_frames():
+    assert FieldSize(growth=2).cells((20, 40, 100)) == [(16, 16, 16), (19, 32, 32), (19, 39, 64), (19, 39, 99)]
 
 
 def test_eq_10_recovers_the_transmission_and_the_background_light():
@@ -92,19 +87,28 @@ def test_eq_14_spreads_detail_to_the_neighbours():
 
 
 def flat_pair(earlier, later):
-    return torch.tensor([earlier, later]).view(2, 1, 1, 1, 1).repeat(1, 1, 1, 4, 4)
+    return torch.tensor([earlier, later]).view(2, 1, 1, 1, 1).repeat(1, 1, 1, 8, 8)
+
+
+def terms(fitted, enhanced, seen=1.0):
+    """With a mean over time of 0.3."""
+    return Objective(pull=0.5).terms(fitted, enhanced, torch.full((1, 1, 8, 8), 0.3), torch.full((1, 1, 8, 8), seen))
 
 
 def test_eq_15_and_16_on_flat_frames():
-    seen = torch.ones(1, 1, 4, 4)
-    assert wave_losses(flat_pair(0.4, 0.7), flat_pair(0.5, 0.5), seen) == pytest.approx((0.3, 0, 0.2))
-    # Where V flickers, only the pull towards its mean of 0.4 holds the colour.
-    assert wave_losses(flat_pair(0.7, 0.7), flat_pair(0.2, 0.6), seen) == pytest.approx((0, 0, 0.15))
-    assert wave_losses(flat_pair(0.4, 0.7), flat_pair(0.2, 0.6), 0 * seen) == pytest.approx((0, 0, 0.1))
-    assert wave_losses(flat_pair(0.7, 0.7), flat_pair(0.2, 0.6), seen, masked=False) == pytest.approx((0, 0, 0.1))
+    assert terms(flat_pair(0.4, 0.7), flat_pair(0.5, 0.5)) == pytest.approx((0.3, 0, 0.2))
+    # Where V flickers, only the pull towards its mean holds the colour.
+    assert terms(flat_pair(0.7, 0.7), flat_pair(0.2, 0.6)) == pytest.approx((0, 0, 0.2))
+    assert terms(flat_pair(0.4, 0.7), flat_pair(0.2, 0.6), seen=0.0) == pytest.approx((0, 0, 0.1))
 
 
 def test_eq_15_spares_detail_and_eq_16_keeps_it():
     fitted = flat_pair(0.5, 0.5)
-    fitted[1] += torch.tensor([-0.15, 0.15, -0.15, 0.15])
-    assert wave_losses(fitted, flat_pair(0.5, 0.5), torch.ones(1, 1, 4, 4)) == pytest.approx((0, 0.1, 0), abs=1e-6)
+    fitted[1] += torch.tensor([-0.15, 0.15]).repeat(4)
+    assert terms(fitted, flat_pair(0.5, 0.5)) == pytest.approx((0, 0.1, 0), abs=1e-6)
+
+
+@pytest.mark.parametrize("width", [2, 4])
+def test_eq_16_keeps_the_detail_of_coarser_levels(width):
+    stripes = torch.tensor([-0.15, 0.15]).repeat_interleave(width).repeat(4 // width)
+    assert terms(flat_pair(0.5, 0.5) + stripes, flat_pair(0.5, 0.5)) == pytest.approx((0, 0.1, 0), abs=1e-6)

@@ -1,1 +1,0 @@
-"""The method as published: one network memorises the whole clip through a bottleneck."""

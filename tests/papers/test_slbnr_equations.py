@@ -149,7 +149,7 @@ def test_eq_20_gives_each_frame_and_channel_its_own_gamma_from_a_faint_flicker()
     thumbnails = standardised(thumbnail(0.1 * landscape(16, 16) * flicker.exp()))
     wanted, model = torch.tensor([0.3, 0.4, 0.6])[:, None, None] + flicker, small_model()
     parameters = model.gamma_network.parameters()
-    minimise(lambda _: (model.gamma(thumbnails) - wanted).square().mean(), parameters, steps=80, rate=2e-3)
+    minimise(lambda _: (model.gamma(thumbnails) - wanted).square().mean(), parameters, steps=200, rate=2e-3)
     assert (model.gamma(thumbnails) - wanted).std() < 0.2 * flicker.std()
 
 

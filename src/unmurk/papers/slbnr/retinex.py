@@ -1,5 +1,6 @@
 """Chromatic Retinex: Xᶜ = Iᶜ ⊗ Rᶜ, with the light's colour in the illumination (Eq. 11–17)."""
 
+import torch
 from torch import Tensor
 
 from unmurk.papers.images import guided_filter

@@ -13,7 +13,8 @@ from natsort import natsorted
 from unmurk.errors import UnmurkError, explaining
 from unmurk.jobs.destination import MARK, Task, beside, names_folder, stem_of
 from unmurk.media.formats import read_stamp
-from unmurk.media.pictures import PICTURE_SUFFIXES, frames_in, read_header
+from unmurk.media.photo.reading import read_header
+from unmurk.media.pictures import PICTURE_SUFFIXES, frames_in
 
 _VIDEO_SUFFIXES = (
     ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".m2t", ".mpg", ".mpeg", ".vob", ".mod",

@@ -22,6 +22,7 @@ _FORMATS = (
 # Their timestamps are a clock, which may start anywhere and jump.
 CLOCKED_FORMATS = ("mpegts", "mpeg")
 DECODER_LIMITS = {"max_pixels": str(MOST_PIXELS * 17 // 16)}  # with room for their padding
+_PICTURE_BRANDS = (b"heic", b"heix", b"mif1", b"avif")
 _LONGEST_GAP = 10  # seconds
 
 
@@ -43,8 +44,10 @@ def open_output(path: Path, muxer: str, options: dict[str, str] | None = None) -
 
 def main_video(container: InputContainer, path: Path) -> av.VideoStream:
     """The largest video stream that is not cover art."""
-    if container.metadata.get("major_brand") in ("heic", "heix", "mif1", "avif"):
-        raise UnmurkError(f"{path}: HEIC and AVIF pictures are not supported; export it as JPEG, PNG or TIFF")
+    if (
+        container.metadata.get("major_brand", "").encode(errors="replace") in _PICTURE_BRANDS
+    ):  # FFmpeg would give one tile of it
+        raise UnmurkError(f"{path}: the picture is cut short or damaged")
     videos = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not videos:
         raise UnmurkError(f"{path}: no video stream" + ", only audio" * bool(container.streams.audio))
@@ -102,12 +105,10 @@ def _url(path: Path) -> str:
 def _why_unreadable(path: Path) -> str:
     with explaining("read", path), path.open("rb") as file:
         head = file.read(16)
+    if head.startswith((b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"II+\0")) or head[8:12] in _PICTURE_BRANDS:
+        return "the picture is cut short or damaged"
     if head[4:8] in (b"ftyp", b"mdat", b"wide"):
         return "incomplete recording: the index (moov atom) is missing or damaged"
     if head.startswith((b"#EXTM3U", b"ffconcat")):
         return "a playlist, not a video file"
-    if head.startswith((b"II*\0", b"MM\0*")):
-        return "a TIFF that is damaged, or of a kind that is not supported; use 8 or 16 bits of RGB or grey"
-    if head.startswith((b"\xff\xd8\xff", b"\x89PNG")):
-        return "the picture is cut short or damaged"
     return "not a video file or picture"

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from PIL import ExifTags, Image
+from PIL import ExifTags
 
 from unmurk.errors import UnmurkError
 from unmurk.media.container import main_video, open_input
 from unmurk.media.footage import Footage
+from unmurk.media.photo.reading import read_header
 from unmurk.media.picture_writer import DEEP_SUFFIXES, STAMP_FILE, PictureWriter
-from unmurk.media.pictures import WRITABLE_SUFFIXES, Pictures, read_header
+from unmurk.media.pictures import PHONE_SUFFIXES, WRITABLE_SUFFIXES, Pictures
 from unmurk.media.tags import STAMP_START
 from unmurk.media.tracks import CONTAINERS, plan_tracks
 from unmurk.media.video import Video
@@ -62,9 +63,8 @@ def read_stamp(path: Path) -> str | None:
     try:
         if path.is_dir():
             text = (path / STAMP_FILE).read_text("utf-8")
-        elif read_header(path):
-            with Image.open(path) as image:
-                text = str(image.getexif().get(ExifTags.Base.Software))
+        elif header := read_header(path):
+            text = str(header.tags.exif.get(ExifTags.Base.Software))
         else:
             with open_input(path) as container:
                 text = container.metadata.get("comment") or container.metadata.get("COMMENT", "")
@@ -88,4 +88,6 @@ def _picture_suffix(footage: Footage, options: Output) -> str:
         return f".{options.frames}"
     own = footage.files[0].suffix if isinstance(footage, Pictures) else ""
     fitting = DEEP_SUFFIXES if (options.depth or 8) > 8 else WRITABLE_SUFFIXES
+    if own.lower() in PHONE_SUFFIXES and isinstance(footage, Pictures):
+        own = ".png" if footage.transparent or footage.pixels.depth > 8 else ".jpg"
     return own.lower() if own.lower() in fitting else ".png"

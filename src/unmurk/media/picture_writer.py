@@ -2,36 +2,35 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
-import tifffile
 import torch
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
 
 from unmurk.disk import appearing
+from unmurk.errors import UnmurkError
 from unmurk.frames import Frame
 from unmurk.media.container import main_video, open_input
 from unmurk.media.footage import Footage
-from unmurk.media.pictures import Header, Pictures, decode_picture, read_header
-from unmurk.media.rgb import fill_rgb, white
+from unmurk.media.photo.colour import SRGB_RANGE, colour_space, profile_of
+from unmurk.media.photo.reading import Header, decode, read_header
+from unmurk.media.photo.tags import Tags
+from unmurk.media.photo.writing import FORMATS, LONGEST_WEBP_SIDE, encode, fit_tags
+from unmurk.media.pictures import Pictures
+from unmurk.media.rgb import fill_rgb
 from unmurk.media.tracks import plan_tracks
 from unmurk.settings import Output
 
 STAMP_FILE = ".unmurk"  # in a folder of frames
 DEEP_SUFFIXES = (".png", ".tif", ".tiff")
-_QUALITY = {".jpg": [cv2.IMWRITE_JPEG_QUALITY, 95], ".webp": [cv2.IMWRITE_WEBP_QUALITY, 95]}
-_DATE_TAGS = (ExifTags.Base.DateTimeOriginal, ExifTags.Base.OffsetTimeOriginal)
 
 
 @dataclass(frozen=True)
 class PictureWriter:
-    """Pictures are upright. Those made from pictures keep their names, tags, colour profile and transparency."""
+    """Pictures are upright. Those made from pictures keep their names, tags, colour space and transparency."""
 
     footage: Footage
     suffix: str
@@ -40,30 +39,29 @@ class PictureWriter:
     threads: int
     stamp: str
 
+    def __post_init__(self) -> None:
+        if self._format == "WebP" and max(self.footage.size) > LONGEST_WEBP_SIDE:
+            raise UnmurkError(f"{self.suffix} holds at most {LONGEST_WEBP_SIDE} pixels a side: use .png or .jpg")
+
     @property
     def left_out(self) -> list[str]:
         if isinstance(self.footage, Pictures):
-            header = read_header(self.footage.files[self.footage.span.start])
-            lines = [f"transparency: {self.suffix} cannot hold it"] * (
-                self.footage.transparent and self._kind == ".jpg"
-            )
-            return lines + ["the EXIF tags: TIFF is written without them"] * bool(
-                header and header.exif and self._is_tiff
-            )
+            tags, lost = self._tags(read_header(self.footage.files[self.footage.span.start]))
+            lost += ["transparency"] if self.footage.transparent and self._format == "JPEG" else []
+            return [*(f"{what}: {self.suffix} cannot hold it" for what in lost), *tags.uncarried]
         with open_input(self.footage.path) as source:
             tracks = plan_tracks(source, main_video(source, self.footage.path), None, strip=False)
         return [f"{track.name}: {track.reason}" for track in tracks]
 
     @property
     def notes(self) -> list[str]:
-        return ["the pictures hold the HDR signal, without its tags"] * bool(self.footage.hdr)
+        untagged = self.footage.hdr and not isinstance(self.footage, Pictures)
+        return ["the pictures hold the HDR signal, without its tags"] if untagged else []
 
     def write_segment(self, frames: Iterable[tuple[int, Frame]], folder: Path, name: str) -> None:
         (folder / "frames").mkdir(exist_ok=True)
-        frames = iter(frames)
         with ThreadPoolExecutor(self.threads) as pool:
-            while batch := list(islice(frames, self.threads)):
-                list(pool.map(lambda item: self._write(item[0], item[1], folder), batch))
+            list(pool.map(lambda item: self._write(item[0], item[1], folder), frames, buffersize=self.threads))
 
     def segment_files(self, folder: Path, name: str, numbers: range) -> list[Path]:
         return [folder / "frames" / self._name(number) for number in numbers]
@@ -79,63 +77,51 @@ class PictureWriter:
         return folder / "frames"
 
     @property
-    def _kind(self) -> str:
-        return self.suffix.lower().replace("jpeg", "jpg")
-
-    @property
-    def _is_tiff(self) -> bool:
-        return self._kind in (".tif", ".tiff")
+    def _format(self) -> str:
+        return FORMATS[self.suffix.lower()]
 
     def _name(self, number: int) -> str:
         stem = self.footage.files[number].stem if isinstance(self.footage, Pictures) else f"{number:06}"
         return stem + self.suffix
 
+    def _tags(self, header: Header | None) -> tuple[Tags, list[str]]:
+        given = header.tags if header else Tags()
+        if self.options.strip_metadata and colour_space(given):  # EXIF alone may describe the colours
+            given = replace(given, profile=profile_of(given))
+        return fit_tags(given.for_output(self.stamp, strip=self.options.strip_metadata), self._format)
+
     def _write(self, number: int, frame: Frame, folder: Path) -> None:
-        pixels, header = self.footage.pixels, None
+        pixels = self.footage.pixels
         frame = pixels.orientation.turn(frame) if pixels.orientation else frame
-        deep = (self.options.depth or pixels.depth) > 8 and self._kind in DEEP_SUFFIXES
-        shape, dtype = (*frame.size, 1 if pixels.layout == "grey" else 3), torch.uint16 if deep else torch.uint8
-        picture = fill_rgb(torch.empty(shape, dtype=dtype), frame).numpy()
-        if isinstance(self.footage, Pictures):
-            header = read_header(file := self.footage.files[number])
-            given = decode_picture(file) if self.footage.transparent and self._kind != ".jpg" else None
-            if given is not None and given.shape == (*frame.size, 4):
-                alpha = (given[..., 3:].float() * (white(dtype) / white(given.dtype))).round().to(dtype)
-                picture = np.concatenate([picture, alpha.numpy()], axis=2)
+        file = self.footage.files[number] if isinstance(self.footage, Pictures) else None
+        header = read_header(file) if file else None
+        deep = (self.options.depth or pixels.depth) > 8 and self.suffix.lower() in DEEP_SUFFIXES
+        dtype, grey = np.uint16 if deep else np.uint8, header.grey if header else pixels.layout == "grey"
+        if header and not grey and (space := colour_space(header.tags)):
+            picture = space.from_srgb(_unclipped(frame), dtype)
+        else:
+            picture = _filled(frame, 1 if grey else 3, dtype)
+        given = decode(file, header) if file and header and header.transparent and self._format != "JPEG" else None
+        if given is not None and given.shape == (*frame.size, 4):
+            alpha = np.rint(given[..., 3] * np.float32(np.iinfo(dtype).max / np.iinfo(given.dtype).max))
+            picture = np.dstack([picture, alpha.astype(dtype)])
         with appearing(folder / "frames" / self._name(number), folder) as draft:
-            self._encode(picture, header, draft)
+            encode(draft, picture, self._tags(header)[0], self._format)
 
-    def _encode(self, picture: NDArray[Any], header: Header | None, path: Path) -> None:
-        profile = header.profile if header else b""
-        if self._is_tiff:
-            tifffile.imwrite(
-                path,
-                picture.squeeze(),
-                photometric="minisblack" if picture.shape[2] == 1 else "rgb",
-                compression="zlib",
-                compressionargs={"level": 1},
-                predictor=True,
-                iccprofile=profile or None,
-                software=self.stamp,
-                metadata=None,
-            )
-            return
-        blocks = {cv2.IMAGE_METADATA_EXIF: self._exif(header), cv2.IMAGE_METADATA_ICCP: profile}
-        kinds = [kind for kind, block in blocks.items() if block]
-        data = [np.frombuffer(blocks[kind], np.uint8) for kind in kinds]
-        bgr = picture.take([2, 1, 0, 3][: picture.shape[2]], axis=2) if picture.shape[2] > 1 else picture
-        quality = _QUALITY.get(self._kind, [])
-        done, coded = cv2.imencodeWithMetadata(self._kind, bgr, kinds, data, quality)
-        if not done:
-            raise OSError(f"{self._kind} cannot hold this picture")
-        path.write_bytes(coded.tobytes())
 
-    def _exif(self, header: Header | None) -> bytes:
-        exif = header.exif if header else Image.Exif()
-        if self.options.strip_metadata:
-            dates = {tag: value for tag, value in exif.get_ifd(ExifTags.IFD.Exif).items() if tag in _DATE_TAGS}
-            exif = Image.Exif()
-            exif.get_ifd(ExifTags.IFD.Exif).update(dates)
-        exif.pop(ExifTags.Base.Orientation, None)
-        exif[ExifTags.Base.Software] = self.stamp
-        return exif.tobytes().removeprefix(b"Exif\0\0")
+def _filled(frame: Frame, channels: int, dtype: type[np.generic]) -> NDArray[Any]:
+    picture = np.empty((*frame.size, channels), dtype)
+    fill_rgb(torch.from_numpy(picture), frame)
+    return picture
+
+
+def _unclipped(frame: Frame) -> NDArray[np.float32]:
+    """R'G'B' over all of `SRGB_RANGE`: the frame is read with black and white moved to that range's ends."""
+    (low, high), coding = SRGB_RANGE, frame.coding
+    wide = replace(
+        coding,
+        black=coding.black + low * coding.luma_span,
+        luma_span=(high - low) * coding.luma_span,
+        chroma_span=(high - low) * coding.chroma_span,
+    )
+    return np.asarray(_filled(replace(frame, coding=wide), 3, np.float32) * (high - low) + low, np.float32)

@@ -1,48 +1,36 @@
-"""A still, or a folder of frames, as a clip. Pillow reads them, but for 16-bit samples, which take FFmpeg."""
+"""A still, or a folder of frames, as a clip."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, cast
 
-import av
+import cv2
 import numpy as np
 import torch
 from natsort import natsorted, ns
-from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile, TiffImagePlugin
-from torch import Tensor
 
 from unmurk.errors import UnmurkError, explaining
-from unmurk.filters import resize
 from unmurk.frames import Frame
 from unmurk.media.footage import Footage
-from unmurk.media.orientation import Orientation
-from unmurk.media.pixels import Pixels, check_size, too_large
-from unmurk.media.rgb import frame_from_rgb, white
+from unmurk.media.photo.colour import colour_space, is_hdr
+from unmurk.media.photo.reading import decode, read_header
+from unmurk.media.photo.writing import FORMATS
+from unmurk.media.pixels import BT709, BT2020, Pixels
+from unmurk.media.rgb import frame_from_rgb
 from unmurk.runtime import ahead
 
-WRITABLE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
-PICTURE_SUFFIXES = (*WRITABLE_SUFFIXES, ".bmp")
-_RAW_SUFFIXES = (".dng", ".nef", ".cr2", ".cr3", ".arw", ".orf", ".rw2", ".pef", ".raf", ".gpr")
-
-
-@dataclass(frozen=True)
-class Header:
-    size: tuple[int, int]  # upright
-    orientation: Orientation | None  # what is left to do after decoding
-    deep_codec: str | None  # the decoder, if it has more than 8 bits
-    exif: Image.Exif
-    profile: bytes
+WRITABLE_SUFFIXES = tuple(FORMATS)
+PHONE_SUFFIXES = (".heic", ".heif", ".hif", ".avif")
+PICTURE_SUFFIXES = (*WRITABLE_SUFFIXES, *PHONE_SUFFIXES, ".bmp")
+_LONGEST_FRAME_STEP = 0.5  # seconds; a camera that takes pictures more slowly than this is not filming
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Pictures(Footage):
-    """Its frames are upright."""
+    """Its frames are upright, and in sRGB unless they are HDR."""
 
     files: tuple[Path, ...]
     transparent: bool
@@ -52,31 +40,40 @@ class Pictures(Footage):
         return ((number, frame) for number, frame in frames if frame)
 
     def _frame(self, file: Path) -> Frame | None:
-        if (picture := decode_picture(file)) is None:
+        if not (header := read_header(file)) or (picture := decode(file, header)) is None:
             return None
-        colour = picture[..., : 3 if picture.shape[2] > 2 else 1]
+        colour = picture[..., :3]
         if colour.shape[:2] != self.pixels.size:
-            colour = resize(colour.permute(2, 0, 1).float() / white(colour.dtype), self.pixels.size).permute(1, 2, 0)
-        return frame_from_rgb(colour if self.pixels.layout == "grey" else colour.expand(-1, -1, 3))
+            colour = np.atleast_3d(cv2.resize(colour, self.pixels.size[::-1], interpolation=cv2.INTER_AREA))
+        if colour.shape[2] == 3 and (space := colour_space(header.tags)):
+            colour = space.to_srgb(colour)
+        elif colour.shape[2] == 1 and self.pixels.layout != "grey":
+            colour = colour.repeat(3, axis=2)
+        return frame_from_rgb(torch.from_numpy(colour))
 
 
 def open_pictures(path: Path, files: list[Path], rate: float) -> Pictures:
-    first = next((picture for picture in map(decode_picture, files) if picture is not None), None)
-    if first is None:
+    first, deep, grey, transparent = None, False, True, False
+    for file in files:
+        if header := read_header(file):
+            deep, grey, transparent = deep or header.deep, grey and header.grey, transparent or header.transparent
+            if not first and decode(file, header) is not None:
+                first = header
+    if not first:
         raise UnmurkError(f"{path}: the picture cannot be read; it is cut short or damaged, or of an unusual kind")
-    height, width, channels = first.shape
+    matrix, primaries, transfer = (BT2020, *first.tags.cicp) if first.tags.cicp and is_hdr(first.tags) else [BT709] * 3
     # 29.97 stands for 30000/1001.
     ntsc = Fraction(round(rate) * 1000, 1001)
     exact = ntsc if abs(rate - ntsc) < min(0.005, abs(rate - round(rate))) else Fraction(rate).limit_denominator(1000)
     return Pictures(
         path=path,
-        pixels=Pixels(height, width, 8 if first.dtype == torch.uint8 else 16, "rgb" if channels > 2 else "grey"),
+        pixels=Pixels(*first.size, 16 if deep else 8, "grey" if grey else "rgb", matrix, primaries, transfer),
         time_base=1 / exact,
         ticks=np.arange(len(files) + 1),
         nominal_rate=exact,
         span=range(len(files)),
         files=tuple(files),
-        transparent=channels == 4,
+        transparent=transparent,
     )
 
 
@@ -89,75 +86,8 @@ def frames_in(folder: Path) -> list[Path]:
     return [file for file, name in series.items() if name in largest]
 
 
-def read_header(path: Path) -> Header | None:
-    """None for what is not a single picture."""
-    if path.suffix.lower() in _RAW_SUFFIXES:
-        raise UnmurkError(f"{path}: camera raw files are not supported; export it as a 16-bit TIFF")
-    if path.suffix.lower() in (".mjpg", ".mjpeg"):
-        return None
-    try:
-        with _opened(path) as image:
-            check_size(path, image.height, image.width)
-            if image.format == "PNG" and getattr(image, "is_animated", False):
-                return None
-            header = _describe(image)
-            # A JPEG's further pictures are previews, and so are a TIFF's smaller ones.
-            if image.format != "MPO" and getattr(image, "is_animated", False):
-                size = image.size
-                image.seek(1)
-                if image.size == size:
-                    raise UnmurkError(f"{path}: a file of several pictures is not supported; use a folder of frames")
-            return header
-    except Image.DecompressionBombError as error:
-        raise too_large(path) from error
-    except OSError, SyntaxError:
-        return None
-
-
-def _describe(image: ImageFile.ImageFile) -> Header:
-    exif, profile = Image.Exif(), (image.mode != "CMYK" and image.info.get("icc_profile")) or b""
-    if isinstance(image, TiffImagePlugin.TiffImageFile):
-        deep = max(image.tag_v2.get(ExifTags.Base.BitsPerSample, [1])) > 8
-        # Pillow gives a TIFF's size upright, and turns the pixels too if it decodes them.
-        turn = Orientation.from_exif(image.tag_v2.get(ExifTags.Base.Orientation)) if deep else None
-        return Header((image.height, image.width), turn, "tiff" if deep else None, exif, profile)
-    exif.load(image.info.get("exif", b""))
-    turn = Orientation.from_exif(exif.get(ExifTags.Base.Orientation))
-    deep = image.format == "PNG" and ";16" in str(image.tile[0].args)
-    size = (turn or Orientation()).turn_size((image.height, image.width))
-    return Header(size, turn, "png" if deep else None, exif, profile)
-
-
-def decode_picture(path: Path) -> Tensor | None:
-    """Upright (H, W, C): grey, RGB or RGBA, in 8 or 16 bits. None if it is damaged."""
-    if not (header := read_header(path)):
-        return None
-    if (stored := _decode_deep(path, header.deep_codec) if header.deep_codec else _decode(path)) is None:
-        return None
-    picture = torch.from_numpy(np.atleast_3d(stored))
-    if not header.orientation:
-        return picture
-    return header.orientation.turn_planes(picture.permute(2, 0, 1).float()).to(picture.dtype).permute(1, 2, 0)
-
-
-def _opened(path: Path) -> ImageFile.ImageFile:
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):  # our limit is lower
-        return Image.open(path, formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP"))
-
-
-def _decode(path: Path) -> NDArray[Any] | None:
-    try:
-        with _opened(path) as image:
-            mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-            return np.array(image.convert(mode))
-    except OSError, SyntaxError:
-        return None
-
-
-def _decode_deep(path: Path, codec: str) -> NDArray[Any] | None:
-    try:
-        (picture,) = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r")).decode(av.Packet(path.read_bytes()))
-    except av.FFmpegError, ValueError:
-        return None
-    form = {1: "gray16le", 3: "rgb48le"}.get(len(picture.format.components), "rgba64le")
-    return np.array(picture.to_ndarray(format=form))
+def taken_apart(files: list[Path] | tuple[Path, ...]) -> bool:
+    """Whether a series is photographs that a camera took one by one, as a trail camera or a time-lapse does."""
+    first, last = ((header := read_header(file)) and header.tags.taken for file in (files[0], files[-1]))
+    # Their times are in whole seconds, so two frames may seem a second further apart than they were.
+    return bool(first and last and abs(last - first).total_seconds() > max(1, _LONGEST_FRAME_STEP * (len(files) - 1)))

@@ -1,13 +1,19 @@
 """Any input path as a clip."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 from unmurk.errors import UnmurkError, explaining
 from unmurk.media.footage import Footage
-from unmurk.media.pictures import frames_in, open_pictures, read_header
-from unmurk.media.video import Video, open_video, with_hdr_curve
+from unmurk.media.hdr import HdrCurve
+from unmurk.media.photo.reading import read_header
+from unmurk.media.pictures import frames_in, open_pictures
+from unmurk.media.pixels import HLG, PQ
+from unmurk.media.video import Video, open_video
 from unmurk.settings import Output
+
+_PEAK_SAMPLES = 5
 
 
 def open_footage(path: Path, *, rate: float = Output.fps, until: float = math.inf, threads: int = 0) -> Footage:
@@ -27,4 +33,8 @@ def open_footage(path: Path, *, rate: float = Output.fps, until: float = math.in
 
 def for_methods(footage: Footage) -> Footage:
     """The same frames in the light that methods expect."""
-    return with_hdr_curve(footage) if isinstance(footage, Video) else footage
+    if footage.pixels.transfer not in (HLG, PQ):
+        return footage
+    starts = (footage.key_frames() or [0]) if isinstance(footage, Video) else range(len(footage))
+    samples = (next(footage.frames(start, start + 1)) for start in starts[:: math.ceil(len(starts) / _PEAK_SAMPLES)])
+    return replace(footage, hdr=HdrCurve(footage.pixels.transfer, max(float(frame.luma().max()) for frame in samples)))

@@ -4,7 +4,7 @@ import math
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, takewhile
 from pathlib import Path
@@ -19,10 +19,9 @@ from unmurk.frames import Frame
 from unmurk.media.container import demux, fraction, main_video, open_input
 from unmurk.media.decoding import decode_numbered
 from unmurk.media.footage import Footage
-from unmurk.media.hdr import HdrCurve
 from unmurk.media.index import Index, scan
 from unmurk.media.orientation import Orientation
-from unmurk.media.pixels import BT709, FULL, HLG, PQ, UNSPECIFIED, Layout, Pixels, check_size
+from unmurk.media.pixels import BT709, FULL, UNSPECIFIED, Layout, Pixels, check_size
 from unmurk.media.planes import read_planes
 
 _EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
@@ -34,7 +33,6 @@ _UNCARRIED = {
     "DYNAMIC_HDR_PLUS": "HDR10+ metadata",
     "A53_CC": "closed captions inside the video track",
 }
-_PEAK_SAMPLES = 5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -112,15 +110,6 @@ def open_video(path: Path, *, until: float = math.inf, threads: int = 0) -> Vide
         uncarried=tuple(uncarried),
         threads=threads,
     )
-
-
-def with_hdr_curve(video: Video) -> Video:
-    """An HLG or PQ video, read in the light that methods expect. Any other is returned as it is."""
-    if video.pixels.transfer not in (HLG, PQ):
-        return video
-    starts = video.key_frames() or [0]
-    samples = (next(video.frames(start, start + 1)) for start in starts[:: math.ceil(len(starts) / _PEAK_SAMPLES)])
-    return replace(video, hdr=HdrCurve(video.pixels.transfer, max(float(frame.luma().max()) for frame in samples)))
 
 
 def _describe(picture: av.VideoFrame, stream: av.VideoStream) -> Pixels:

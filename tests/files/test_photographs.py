@@ -146,7 +146,9 @@ def test_colours_beyond_srgb_survive(dark, profile):
 def test_wide_frames_are_converted_for_a_video_and_a_grey_first_frame_is_only_itself(dark):
     Path("in").mkdir()
     Image.new("L", (32, 32), 90).save("in/0.png")
-    Image.fromarray(converted(np.full((32, 32, 3), [40, 180, 70], np.uint8), SRGB, ADOBE)).save("in/1.png", icc_profile=ADOBE)
+    Image.fromarray(converted(np.full((32, 32, 3), [40, 180, 70], np.uint8), SRGB, ADOBE)).save(
+        "in/1.png", icc_profile=ADOBE
+    )
     dark("in", "-o", "out.mkv", "--codec", "ffv1")
     assert shown("out.mkv").mean((2, 3)) == pytest.approx(np.array([[90, 90, 90], [40, 180, 70]]), abs=4)
 

@@ -1,3 +1,6 @@
+import pickle
+
+import numpy as np
 import pytest
 import torch
 from filekit import H264, HEVC10, decoded, ffmpeg
@@ -46,7 +49,7 @@ def test_any_range_is_exactly_that_part_of_the_whole(name, tmp_path):
             assert torch.equal(ours.stored_chroma, expected.stored_chroma)
 
     check()
-    assert not (clip.lost or clip.flawed or clip.cut_short)
+    assert not (clip.lost or clip.flawed or clip.cut_short or clip.holes)
 
 
 @pytest.mark.parametrize("name", ["b_frames.mp4", "open_gop.mkv", "open_gop.ts", "raw.h264", "b_frames.avi"])
@@ -58,3 +61,21 @@ def test_a_late_range_does_not_read_the_file_from_its_start(name, tmp_path, monk
     monkeypatch.setattr(index, "demux", lambda *streams: (read.append(p) or p for p in demux(*streams)))
     assert len(list(clip.frames(180, 182))) == 2
     assert len(read) < 40
+
+
+def test_a_file_with_one_key_frame_is_decoded_a_few_times_however_long_it_is(tmp_path, monkeypatch):
+    from unmurk.media import index
+
+    how = f"-f lavfi -i testsrc2=s=32x32:r=25:d=160 {H264} -g 9999 -sc_threshold 0"
+    clip = open_footage(ffmpeg(how, tmp_path / "in.mp4"))
+    whole = [np.asarray(frame.stored_luma).tobytes() for frame in clip.frames()]
+    read, demux = [], index.demux
+    monkeypatch.setattr(index, "demux", lambda *streams: (read.append(None) or p for p in demux(*streams)))
+    for start in range(500, 4000, 1000):
+        next(clip.frames(start, start + 3))
+    for start in range(0, 4000, 100):
+        first, stop = max(0, start - 40), start + 120
+        for *pair, expected in zip(clip.frames(first, stop), clip.frames(first, stop), whole[first:stop], strict=False):
+            assert [np.asarray(frame.stored_luma).tobytes() for frame in pair] == [expected, expected]
+    assert len(read) < 7 * 4000 and not clip.lost  # from the start each time, it would be 40 times
+    assert pickle.loads(pickle.dumps(clip)).span == clip.span

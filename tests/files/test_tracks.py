@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from filekit import H264, PICTURE, TONE, ffmpeg, packets, probe, source, streams, video
 
@@ -137,3 +138,18 @@ def test_a_tag_that_is_not_utf8_does_no_harm(dark, clip):
     given.write_bytes(given.read_bytes().replace(b"Plongxe", b"Plong\xe9e"))
     dark(given, "-o", "out.mp4")
     assert probe("out.mp4")["format"]["tags"]["title"].startswith("Plong")
+
+
+@pytest.mark.parametrize("layout", ["2.1", "3.0", "4.0", "5.0", "6.1"])
+def test_every_channel_reaches_webm(dark, tmp_path, layout):
+    count = sum(map(int, layout.split(".")))
+    tones = f"-f lavfi -i aevalsrc={'|'.join(['0.3*sin(500*t)'] * count)}:c={layout}:d=1"
+    dark(ffmpeg(f"{PICTURE} {tones} {H264} -c:a pcm_s16le", tmp_path / "in.mov"), "-o", "out.webm")
+    sound = np.frombuffer(ffmpeg(f"{source(Path('out.webm'))} -f f32le", "-"), "<f4").reshape(-1, count)
+    assert sound.std(0) == pytest.approx([0.21] * count, abs=0.05)
+
+
+def test_what_an_encoder_refuses_is_found_before_the_work(dark, tmp_path):
+    given = ffmpeg(f"-f lavfi -i color=s=16x9000:d=0.04 {H264}", tmp_path / "in.mp4")
+    (line,) = dark(given, "-o", "out.webm", "--quiet", expect=1).lines[-1:]
+    assert "cannot write 16x9000 as av1" in line

@@ -169,13 +169,18 @@ class Job:
         return sum(file.stat().st_size for file in files if file.exists())
 
     def _damage(self, lost: int, flawed: int) -> str | None:
-        if not (lost or flawed or self.clip.cut_short):
+        clip, kept, missing = self.clip, len(self.clip) - lost, sum(self.clip.holes.values())
+        parts = {
+            f"{flawed} of them with errors": flawed,
+            f"{lost} could not be read": lost,
+            f"{missing} {'is' if missing == 1 else 'are'} missing": missing,
+            "some data is missing": clip.holes and not missing,
+            "and the rest is missing": clip.cut_short,
+        }
+        if not (found := [part for part, applies in parts.items() if applies]):
             return None
-        kept = len(self.clip) - lost
-        parts = [f"restored {kept} frames ({kept / self.clip.rate:.2f} s)"]
-        parts += [f"{flawed} of them with errors"] * bool(flawed) + [f"{lost} could not be read"] * bool(lost)
-        parts += ["and the rest is missing"] * self.clip.cut_short
-        return f"{self.order.input} is cut short or damaged: {', '.join(parts)}"
+        restored = f"restored {kept} frames ({kept / clip.rate * len(clip) / (len(clip) + missing):.2f} s)"
+        return f"{self.order.input} is cut short or damaged: {', '.join([restored, *found])}"
 
     def _note(self, step: str) -> dict[str, Any]:
         if not (note := self.order.workspace.note(step)):

@@ -57,7 +57,7 @@ def make_preview(
         else:
             pairs = map(side_by_side, before.frames(), after.frames(), strict=False)
             write_video(draft, pairs, clip.nominal_rate, Output(crf=16), suffix)
-    if clip.cut_short or clip.lost:
+    if clip.cut_short or clip.holes or clip.lost:
         listener.say("it is cut short or damaged: a run restores what can be read")
     start, end = (round(float(clip.time(number) - clip.time(0)), 3) for number in (shown.start, shown.stop))
     return Preview(

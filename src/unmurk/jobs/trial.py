@@ -9,10 +9,11 @@ from unmurk.frames import Frame
 from unmurk.jobs import methods
 from unmurk.jobs.job import Listener, encoder_threads
 from unmurk.jobs.run import RESTORING
-from unmurk.media.container import demux, main_video, open_input
+from unmurk.media.container import demux, open_input
 from unmurk.media.footage import Footage
 from unmurk.media.formats import choose_suffix, choose_writer
 from unmurk.media.reading import open_footage
+from unmurk.media.recordings import main_video
 from unmurk.media.video import Video
 from unmurk.method import Fit
 from unmurk.runtime import ahead, count_cores, running

@@ -69,3 +69,6 @@ class Bridged(io.FileIO):
         data = self.read(len(view))
         view[: len(data)] = data
         return len(data)
+
+    def __del__(self) -> None:
+        self.close()  # PyAV leaves that to its caller, who has only the container

@@ -11,7 +11,8 @@ from av.stream import Stream
 from av.subtitles.codeccontext import SubtitleCodecContext
 from av.subtitles.stream import SubtitleStream
 
-from unmurk.media.container import Packet, delay, demux, demux_continuous, fraction, stream_of
+from unmurk.media.clock import Clock
+from unmurk.media.container import Packet, delay, demux, fraction, stream_of
 from unmurk.media.tags import carried, readable
 from unmurk.media.tracks import Container, Track, codec_name, is_cover
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _PREROLL = Fraction(1, 10)  # seconds of sound that a decoder needs to settle; an edit list hides them
 _PRIMING = Fraction(1, 50)
 _INTERLEAVING = 10  # seconds by which tracks may be apart in a file
+_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")  # all three encoders take these
 _AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000)
 
 
@@ -50,7 +52,8 @@ class Carrier:
     ) -> None:
         self._source, self._target = source, target
         self._streams: dict[int, Stream] = {}
-        self._converted = {track.index for track in tracks if track.fate == "convert"}
+        self._converted = {i for track in tracks if track.fate == "convert" for i in (track.index, *track.followers)}
+        self._sounds: dict[int, _SoundEncoder] = {}  # by the output's stream
         self._last_dts: dict[int, Fraction] = {}
         for track in tracks:
             given = source.streams[track.index]
@@ -59,10 +62,12 @@ class Carrier:
                 stream.disposition = given.disposition
                 stream.metadata.clear()
                 stream.metadata.update(carried(given.metadata, strip=strip and given.type != "attachment"))
-                self._streams[track.index] = stream
+                self._streams |= dict.fromkeys([track.index, *track.followers], stream)
+                if track.fate == "convert" and isinstance(stream, av.AudioStream):
+                    self._sounds[stream.index] = _SoundEncoder(stream)
 
-    def packets(self, window: Window) -> Iterator[Packet]:
-        for packet in demux_continuous(self._source) if self._streams else ():
+    def packets(self, window: Window, clock: Clock) -> Iterator[Packet]:
+        for packet in clock.keep_in_step(demux(self._source)) if self._streams else ():
             if is_cover(stream_of(packet)):
                 packet.pts = packet.dts = 0
             elif packet.pts is None:
@@ -71,9 +76,8 @@ class Carrier:
                 break
             if packet.stream_index in self._streams and (is_cover(stream_of(packet)) or self._fit(packet, window)):
                 yield from self._in_order(self._carry(packet))
-        for index in self._converted:
-            if isinstance(stream := self._streams[index], av.AudioStream):
-                yield from self._in_order(stream.encode(None))
+        for sound in self._sounds.values():
+            yield from self._in_order(sound.finish())
 
     def _fit(self, packet: Packet, window: Window) -> bool:
         """Move a packet to the output's time. False if it lies outside the window."""
@@ -100,11 +104,12 @@ class Carrier:
             packet.stream = stream
             return [packet]
         try:
-            if isinstance(stream, av.AudioStream):
-                return [coded for sound in stream_of(packet).decode(packet) for coded in stream.encode(sound)]
-            return _convert_subtitle(packet, stream)
-        except av.InvalidDataError:
+            if not (encoder := self._sounds.get(stream.index)):
+                return _convert_subtitle(packet, stream)
+            sounds = stream_of(packet).decode(packet)
+        except av.FFmpegError:  # decoders have many names for a damaged packet
             return []
+        return [coded for sound in sounds for coded in encoder.encode(sound)]
 
     def _in_order(self, packets: list[Packet]) -> Iterator[Packet]:
         """Without those whose time runs backwards, as it may where recordings were joined: muxers refuse them."""
@@ -125,7 +130,7 @@ class Carrier:
         assert isinstance(given, av.AudioStream)
         codec, channels, own = self._target.sound, given.cctx.layout.nb_channels, given.cctx.sample_rate
         rate = own if codec == "flac" or (codec == "aac" and own in _AAC_RATES) else 48000
-        layout = "quad" if channels == 4 else f"{min(channels, 8)}c"  # all three encoders take these
+        layout = _LAYOUTS[min(channels, len(_LAYOUTS)) - 1]
         sound = output.add_stream(codec, rate, layout=layout, time_base=Fraction(1, rate))
         assert isinstance(sound, av.AudioStream)
         if codec == "flac":
@@ -133,6 +138,36 @@ class Carrier:
         else:
             sound.cctx.bit_rate = min(96_000, 4 * rate) * min(channels, 8)
         return sound
+
+
+class _SoundEncoder:
+    """It takes sound in any form, which may change where recordings were joined."""
+
+    def __init__(self, stream: av.AudioStream) -> None:
+        self._stream, self._resampler, self._form = stream, av.AudioResampler(), ("", "", 0)
+
+    def encode(self, sound: av.AudioFrame) -> list[Packet]:
+        wanted, coded = self._stream.cctx, list[Packet]()
+        if sound.layout.nb_channels == wanted.layout.nb_channels and sound.layout.name != wanted.layout.name:
+            # Renamed, since mixing would drop a channel that is taken for low-frequency effects.
+            renamed = av.AudioFrame.from_ndarray(sound.to_ndarray(), sound.format.name, wanted.layout.name)
+            renamed.sample_rate, renamed.pts, renamed.time_base = sound.sample_rate, sound.pts, sound.time_base
+            sound = renamed
+        if (form := (sound.format.name, sound.layout.name, sound.sample_rate)) != self._form:
+            coded = self._resampled(None)
+            self._resampler, self._form = av.AudioResampler(wanted.format, wanted.layout, wanted.sample_rate), form
+        return coded + self._resampled(sound)
+
+    def finish(self) -> list[Packet]:
+        return self._resampled(None) + self._stream.encode(None)
+
+    def _resampled(self, sound: av.AudioFrame | None) -> list[Packet]:
+        coded, unit = list[Packet](), Fraction(1, self._stream.cctx.sample_rate)
+        for part in self._resampler.resample(sound):
+            if part.pts is not None:  # the encoder reads every time in its first frame's unit
+                part.pts, part.time_base = round(part.pts * part.time_base / unit), unit
+            coded += self._stream.encode(part)
+        return coded
 
 
 def attach_covers(source: InputContainer, output: OutputContainer, tracks: list[Track]) -> None:

@@ -1,5 +1,6 @@
 """Open a video file, and nothing but that file."""
 
+import errno
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Any, cast
 
 import av
 from av.container import InputContainer, OutputContainer
-from av.stream import Disposition, Stream
+from av.stream import Stream
 
 from unmurk.errors import UnmurkError, explaining
+from unmurk.media.boxes import Bridged, read_boxes
 from unmurk.media.pixels import MOST_PIXELS
 
 type Packet = "av.Packet[Any]"
@@ -22,17 +24,19 @@ _FORMATS = (
 # Their timestamps are a clock, which may start anywhere and jump.
 CLOCKED_FORMATS = ("mpegts", "mpeg")
 DECODER_LIMITS = {"max_pixels": str(MOST_PIXELS * 17 // 16)}  # with room for their padding
-_PICTURE_BRANDS = (b"heic", b"heix", b"mif1", b"avif")
-_LONGEST_GAP = 10  # seconds
+PICTURE_BRANDS = (b"heic", b"heix", b"mif1", b"avif")
 
 
-def open_input(path: Path) -> InputContainer:
+def open_input(path: Path, options: dict[str, str] | None = None) -> InputContainer:
     limits = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+    with explaining("read", path):
+        holes = read_boxes(path).holes
     try:
         return av.open(
-            _url(path),
+            Bridged(path, holes) if holes else _url(path),
+            "r",
             options=DECODER_LIMITS | {"skip_loop_filter": "all"},  # for the decoder that probes
-            container_options=limits,
+            container_options=limits | (options or {}),
         )
     except av.FFmpegError as error:
         raise UnmurkError(f"{path}: {_why_unreadable(path)}") from error
@@ -42,44 +46,13 @@ def open_output(path: Path, muxer: str, options: dict[str, str] | None = None) -
     return av.open(_url(path), "w", format=muxer, container_options=options)
 
 
-def main_video(container: InputContainer, path: Path) -> av.VideoStream:
-    """The largest video stream that is not cover art."""
-    if (
-        container.metadata.get("major_brand", "").encode(errors="replace") in _PICTURE_BRANDS
-    ):  # FFmpeg would give one tile of it
-        raise UnmurkError(f"{path}: the picture is cut short or damaged")
-    videos = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
-    if not videos:
-        raise UnmurkError(f"{path}: no video stream" + ", only audio" * bool(container.streams.audio))
-    if not (readable := [stream for stream in videos if stream.cctx]):
-        raise UnmurkError(f"{path}: its video codec is not supported")
-    return max(readable, key=lambda stream: stream.cctx.width * stream.cctx.height)
-
-
 def demux(container: InputContainer, *streams: Stream) -> Iterator[Packet]:
     """Packets that hold data, until the end or until the file stops making sense."""
     try:
         yield from (packet for packet in container.demux(*streams) if packet.size)
-    except av.InvalidDataError:
-        return
-
-
-def demux_continuous(container: InputContainer) -> Iterator[Packet]:
-    """Every stream's packets. Where recordings were joined and the clock jumps, all streams carry on in step."""
-    latest_shift, shifts, expected = Fraction(0), dict[int, Fraction](), dict[int, Fraction]()
-    clocked = container.format.name in CLOCKED_FORMATS
-    for packet in demux(container):
-        if clocked and packet.dts is not None:
-            stream, unit = packet.stream_index, packet.time_base
-            time, shift = packet.dts * unit, shifts.setdefault(stream, latest_shift)
-            due = expected.get(stream, time + shift)
-            if stream_of(packet).type in ("video", "audio") and not -0.1 < time + shift - due < _LONGEST_GAP:
-                if latest_shift == shift or abs(time + latest_shift - due) > 1:
-                    latest_shift = due - time
-                shift = shifts[stream] = latest_shift
-            expected[stream] = time + shift + (packet.duration or 0) * unit
-            delay(packet, shift)
-        yield packet
+    except av.FFmpegError as error:
+        if isinstance(error, OSError) and error.errno == errno.EIO:  # the disk's fault, not the file's
+            raise
 
 
 def stream_of(packet: Packet) -> Stream:
@@ -105,7 +78,7 @@ def _url(path: Path) -> str:
 def _why_unreadable(path: Path) -> str:
     with explaining("read", path), path.open("rb") as file:
         head = file.read(16)
-    if head.startswith((b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"II+\0")) or head[8:12] in _PICTURE_BRANDS:
+    if head.startswith((b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"II+\0")) or head[8:12] in PICTURE_BRANDS:
         return "the picture is cut short or damaged"
     if head[4:8] in (b"ftyp", b"mdat", b"wide"):
         return "incomplete recording: the index (moov atom) is missing or damaged"

@@ -10,7 +10,7 @@ from av.container import OutputContainer
 
 from unmurk.frames import Frame
 from unmurk.media.container import Packet
-from unmurk.media.pixels import LIMITED, Layout, Pixels
+from unmurk.media.pixels import CHROMA_CENTRE, CHROMA_LEFT, LIMITED, Layout, Pixels
 from unmurk.media.planes import tag_colours, write_planes
 from unmurk.settings import Output
 from unmurk.settings.output import Codec
@@ -37,13 +37,16 @@ class Encoding:
         wanted = options.depth or (given.depth if codec == "ffv1" else min(given.depth, 10))
         depth = next((depth for depth in _DEPTHS[codec] if depth >= wanted), _DEPTHS[codec][-1])
         pixels = replace(given, depth=depth, layout=_layout(codec, given))
+        if pixels.layout != given.layout:  # scaling puts chroma midway between the samples that it came from
+            location = CHROMA_CENTRE if given.layout in ("444", "rgb") else CHROMA_LEFT
+            pixels = replace(pixels, chroma_location=0 if pixels.layout == "444" else location)
         if codec == "prores" or (given.layout == "rgb" and pixels.layout != "rgb"):
             pixels = replace(pixels, range=LIMITED)
         crf = _DEFAULT_CRF.get(codec) if options.crf is None else options.crf
         return cls(codec, pixels, rate, crf, threads, given.layout == "grey")
 
-    def encode(self, frames: Iterable[tuple[int, Frame]], container: OutputContainer) -> Iterator[Packet]:
-        """Packets of a new stream in `container`, whose timestamps are the frames' numbers."""
+    def start(self, container: OutputContainer) -> av.VideoStream:
+        """A new stream in `container`, with its encoder open."""
         # The faster of the two ProRes encoders refuses odd widths.
         name = "prores_ks" if self.codec == "prores" and self.pixels.width % 2 else _ENCODERS[self.codec]
         rate = min(max(self.rate, Fraction(1)), Fraction(240)) if self.codec == "av1" else self.rate  # its limits
@@ -51,6 +54,11 @@ class Encoding:
         assert isinstance(stream, av.VideoStream)
         self._configure(stream.cctx)
         container.start_encoding()
+        return stream
+
+    def encode(self, frames: Iterable[tuple[int, Frame]], container: OutputContainer) -> Iterator[Packet]:
+        """Packets of a new stream in `container`, whose timestamps are the frames' numbers."""
+        stream = self.start(container)
         for number, frame in frames:
             picture = write_planes(frame, self.pixels, grey=self.grey)
             picture.pts = number
@@ -59,6 +67,7 @@ class Encoding:
 
     def describe(self, context: av.VideoCodecContext) -> None:
         tag_colours(context, self.pixels)
+        context.chroma_sample_location = self.pixels.chroma_location
         if self.pixels.aspect:
             context.sample_aspect_ratio = self.pixels.aspect
 

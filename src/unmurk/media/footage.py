@@ -30,6 +30,8 @@ class Footage(ABC):
     nominal_rate: Fraction
     span: range  # the file's frames that make up the clip
     cut_short: bool = False
+    # By the frame that follows each hole in the file, how many frames it took; 0 where that is not known.
+    holes: dict[int, int] = field(default_factory=dict)
     hdr: HdrCurve | None = None
     turns: tuple[Orientation, ...] = ()  # applied on reading
     # The file's frames that reading has found to be missing, or to have errors in them.
@@ -80,7 +82,8 @@ class Footage(ABC):
         return self.part(span)
 
     def part(self, span: range) -> Self:
-        return replace(self, span=span, cut_short=self.cut_short and span.stop == len(self.ticks) - 1)
+        holes = {frame: count for frame, count in self.holes.items() if frame in span}
+        return replace(self, span=span, holes=holes, cut_short=self.cut_short and span.stop == len(self.ticks) - 1)
 
     def stored_as(self, other: Pixels) -> Self:
         """Turned the way that `other` is stored, for comparing the two pixel by pixel."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import ExifTags
 
 from unmurk.errors import UnmurkError
-from unmurk.media.container import main_video, open_input
+from unmurk.media.container import open_input
 from unmurk.media.footage import Footage
 from unmurk.media.photo.reading import read_header
 from unmurk.media.picture_writer import DEEP_SUFFIXES, STAMP_FILE, PictureWriter
@@ -30,14 +30,11 @@ def choose_suffix(footage: Footage, options: Output) -> str:
     if not isinstance(footage, Video):
         return suffixes[0]
 
-    with open_input(footage.path) as source:
-        video = main_video(source, footage.path)
+    def loss(suffix: str) -> tuple[int, int, bool]:
+        fates = [track.fate for track in plan_tracks(footage.path, CONTAINERS[suffix], strip=False)]
+        return fates.count("omit"), fates.count("convert"), suffix != own
 
-        def loss(suffix: str) -> tuple[int, int, bool]:
-            fates = [track.fate for track in plan_tracks(source, video, CONTAINERS[suffix], strip=False)]
-            return fates.count("omit"), fates.count("convert"), suffix != own
-
-        return min(suffixes, key=loss)
+    return min(suffixes, key=loss)
 
 
 def choose_writer(footage: Footage, suffix: str, options: Output, threads: int, stamp: str) -> Writer:

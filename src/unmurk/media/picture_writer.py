@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from unmurk.disk import appearing
 from unmurk.errors import UnmurkError
 from unmurk.frames import Frame
-from unmurk.media.container import main_video, open_input
 from unmurk.media.footage import Footage
 from unmurk.media.photo.colour import SRGB_RANGE, colour_space, profile_of
 from unmurk.media.photo.reading import Header, decode, read_header
@@ -49,9 +48,7 @@ class PictureWriter:
             tags, lost = self._tags(read_header(self.footage.files[self.footage.span.start]))
             lost += ["transparency"] if self.footage.transparent and self._format == "JPEG" else []
             return [*(f"{what}: {self.suffix} cannot hold it" for what in lost), *tags.uncarried]
-        with open_input(self.footage.path) as source:
-            tracks = plan_tracks(source, main_video(source, self.footage.path), None, strip=False)
-        return [f"{track.name}: {track.reason}" for track in tracks]
+        return [f"{track.name}: {track.reason}" for track in plan_tracks(self.footage.path, None, strip=False)]
 
     @property
     def notes(self) -> list[str]:

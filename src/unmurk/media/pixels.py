@@ -13,6 +13,7 @@ SHORTEST_SIDE, LONGEST_SIDE, MOST_PIXELS = 16, 16384, 8192 * 8192
 # Code points of ITU-T H.273, which FFmpeg shares.
 BT709, UNSPECIFIED, BT601, BT2020, PQ, HLG = 1, 2, 6, 9, 16, 18
 LIMITED, FULL = 1, 2
+CHROMA_LEFT, CHROMA_CENTRE = 1, 2
 _LUMA_SHARES = {
     BT709: (0.2126, 0.0722),
     4: (0.30, 0.11),
@@ -36,6 +37,7 @@ class Pixels:
     primaries: int = BT709
     transfer: int = BT709
     range: int = FULL
+    chroma_location: int = 0  # where subsampled chroma lies, in FFmpeg's code; 0 is unknown
     aspect: Fraction | None = None  # of one pixel
     orientation: Orientation | None = None
     mastering_display: tuple[Fraction, ...] = ()  # x and y of red, green, blue and white; least and most nits

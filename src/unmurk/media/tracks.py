@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Literal
 
 import av
@@ -12,6 +13,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from unmurk.media.container import demux, stream_of
+from unmurk.media.recordings import followers, heads, key_of, main_video, open_whole
 from unmurk.media.tags import readable
 
 
@@ -53,24 +55,34 @@ class Track:
     name: str
     fate: Fate
     reason: str = ""  # for leaving it out
+    followers: tuple[int, ...] = ()  # the streams that carry on from it
 
 
-def plan_tracks(source: InputContainer, video: Stream, target: Container | None, *, strip: bool) -> list[Track]:
+def plan_tracks(path: Path, target: Container | None, *, strip: bool) -> list[Track]:
     """Without a `target`, the output is pictures."""
-    private = _private_tracks(source) if strip else set()
-    tracks = []
-    for stream in source.streams:
-        # Muxers rebuild the tracks of timecode and chapters, from tags and from the list of chapters.
-        rebuilt = stream.type == "data" and ("timecode" in stream.metadata or _is_chapter_track(source, stream))
-        if stream.index == video.index or rebuilt:
-            continue
-        fate = "omit" if stream.index in private or not target else _fate(source, stream, target)
-        reason = "stripped" if stream.index in private else _why_omitted(source, stream, target)
-        label = readable(stream.metadata.get("handler_name", "")).strip() if stream.type == "data" else ""
-        kind = "cover art" if is_cover(stream) else stream.type
-        name = f"track {stream.index} ({', '.join(filter(None, [kind, label or codec_name(stream)]))})"
-        tracks.append(Track(stream.index, name, fate, reason if fate == "omit" else ""))
-    return tracks
+    with open_whole(path) as source:
+        private, video = _private_tracks(source) if strip else set(), main_video(source, path)
+        tracks = []
+        for stream in source.streams:
+            # Muxers rebuild the tracks of timecode and chapters, from tags and from the list of chapters.
+            rebuilt = stream.type == "data" and ("timecode" in stream.metadata or _is_chapter_track(source, stream))
+            if stream.index == video.index or rebuilt or key_of(stream) in heads(path):
+                continue
+            later = followers(source, stream, path)
+            fate = "omit" if stream.index in private or not target else _fate(source, stream, target)
+            fate = "convert" if fate == "copy" and any(_form(each) != _form(stream) for each in later) else fate
+            reason = "stripped" if stream.index in private else _why_omitted(source, stream, target)
+            label = readable(stream.metadata.get("handler_name", "")).strip() if stream.type == "data" else ""
+            kind = "cover art" if is_cover(stream) else stream.type
+            name = f"track {stream.index} ({', '.join(filter(None, [kind, label or codec_name(stream)]))})"
+            indices = tuple(each.index for each in later)
+            tracks.append(Track(stream.index, name, fate, reason if fate == "omit" else "", indices))
+        return tracks
+
+
+def _form(stream: Stream) -> object:
+    sound = stream.cctx if isinstance(stream, av.AudioStream) else None
+    return codec_name(stream), sound and (sound.sample_rate, sound.layout.name)
 
 
 def codec_name(stream: Stream) -> str:
@@ -89,11 +101,7 @@ def _fate(source: InputContainer, stream: Stream, target: Container) -> Fate:
         return "copy" if target.muxer == "mp4" and is_cover(stream) and codec in ("mjpeg", "png") else "omit"
     if stream.type == "data":
         return "copy" if _is_gopro(source, stream) and not target.is_matroska else "omit"
-    if (
-        stream.type == "video"
-        or not stream.cctx
-        or (isinstance(stream, av.AudioStream) and not stream.cctx.sample_rate)
-    ):
+    if stream.type == "video" or not stream.cctx or _is_unreadable_sound(source, stream):
         return "omit"
     if (codec in target.holds or not target.holds) and _muxer_accepts(stream, target.muxer):
         return "copy"
@@ -105,6 +113,8 @@ def _why_omitted(source: InputContainer, stream: Stream, target: Container | Non
         return "pictures cannot hold it"
     if stream.type == "video" and not is_cover(stream):
         return "only the largest video track is restored"
+    if _is_unreadable_sound(source, stream):
+        return "it is empty, or cannot be read"
     if stream.type == "data" and not _is_gopro(source, stream):
         return "FFmpeg cannot write this kind of data"
     return f"{target.muxer} cannot hold it"
@@ -117,6 +127,15 @@ def _muxer_accepts(stream: Stream, muxer: str) -> bool:
         trial.start_encoding()
         return True
     return False
+
+
+def _is_unreadable_sound(source: InputContainer, stream: Stream) -> bool:
+    if not isinstance(stream, av.AudioStream):
+        return False
+    if not (stream.cctx and stream.cctx.sample_rate):
+        return True
+    # FFmpeg takes damaged bytes in FLV for the start of a new track.
+    return source.format.name == "flv" and codec_name(stream) == "aac" and not stream.cctx.extradata
 
 
 def _is_gopro(source: InputContainer, stream: Stream) -> bool:

@@ -1,6 +1,7 @@
 """Write a video: segments that are encoded apart, then joined with the input's times, tracks and tags."""
 
 import heapq
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -12,12 +13,14 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 
 from unmurk.disk import appearing
+from unmurk.errors import UnmurkError
 from unmurk.frames import Frame
 from unmurk.media.carrying import Carrier, Window, attach_covers, time_of
-from unmurk.media.container import CLOCKED_FORMATS, Packet, demux, main_video, open_input, open_output
+from unmurk.media.container import CLOCKED_FORMATS, Packet, demux, open_input, open_output
 from unmurk.media.encoding import Encoding
 from unmurk.media.footage import Footage
 from unmurk.media.orientation import Orientation
+from unmurk.media.recordings import main_video, open_whole
 from unmurk.media.tags import advance_timecode, carried, find_timecode, stamped
 from unmurk.media.tracks import Container, Track, is_cover, plan_tracks
 from unmurk.media.video import Video
@@ -53,10 +56,11 @@ class VideoWriter:
             aspect = 1 / pixels.aspect if pixels.aspect and turn.transpose else pixels.aspect
             pixels = replace(pixels, height=height, width=width, aspect=aspect, orientation=None)
         if isinstance(footage, Video):
-            with open_input(footage.path) as source:
-                tracks = plan_tracks(source, main_video(source, footage.path), container, strip=options.strip_metadata)
+            tracks = plan_tracks(footage.path, container, strip=options.strip_metadata)
         encoding = Encoding.choose(codec, pixels, footage.nominal_rate, options, threads)
-        return cls(footage, container, encoding, turn, tracks, options.strip_metadata, stamp)
+        writer = cls(footage, container, encoding, turn, tracks, options.strip_metadata, stamp)
+        writer._rehearse()
+        return writer
 
     @property
     def left_out(self) -> list[str]:
@@ -90,7 +94,7 @@ class VideoWriter:
     def finish(self, folder: Path, segments: list[str], numbers: list[int]) -> Path:
         files, path = [folder / f"{name}.mkv" for name in segments], self.footage.path
         with appearing(folder / "joined") as draft, ExitStack() as stack:
-            source = stack.enter_context(open_input(path)) if isinstance(self.footage, Video) else None
+            source = stack.enter_context(open_whole(path)) if isinstance(self.footage, Video) else None
             window, tags = self._window(source), carried(source.metadata if source else {}, strip=self.strip)
             output = stack.enter_context(open_output(draft, self.container.muxer, self._muxer_options(source, tags)))
             output.metadata.update(stamped(tags, self.stamp))
@@ -100,6 +104,22 @@ class VideoWriter:
             for packet in heapq.merge(self._video_packets(files, numbers, video, window), others, key=time_of):
                 output.mux(packet)
         return folder / "joined"
+
+    def _rehearse(self) -> None:
+        """Open each encoder now: what it refuses must not come to light after the work."""
+        for track in [None, *(track for track in self.tracks if track.fate == "convert")]:
+            try:
+                with av.open(io.BytesIO(), "w", format=self.container.muxer if track else "matroska") as trial:
+                    if not track:
+                        self.encoding.start(trial)
+                        continue
+                    with open_whole(self.footage.path) as source:
+                        Carrier(source, trial, self.container, [track], strip=self.strip)
+                        trial.start_encoding()
+            except (av.FFmpegError, ValueError) as error:
+                size = f"{self.encoding.pixels.width}x{self.encoding.pixels.height}"
+                what = f"{track.name} in {self.container.muxer}" if track else f"{size} as {self.encoding.codec}"
+                raise UnmurkError(f"{self.footage.path}: cannot write {what}; choose another format") from error
 
     def _window(self, source: InputContainer | None) -> Window:
         footage, span = self.footage, self.footage.span
@@ -141,7 +161,8 @@ class VideoWriter:
         carrier = Carrier(source, output, self.container, self.tracks, strip=self.strip)
         with open_input(self.footage.path) as again:
             attach_covers(again, output, self.tracks)
-        return carrier.packets(window)
+        assert isinstance(self.footage, Video)
+        return carrier.packets(window, self.footage.index.clock)
 
     def _video_packets(
         self, files: list[Path], numbers: list[int], stream: av.VideoStream, window: Window
@@ -149,10 +170,12 @@ class VideoWriter:
         unit = self.footage.time_base
         ticks = self.footage.ticks - round(window.origin / unit)
         starts = ticks[numbers]
-        # One lead for all, so that the steps between times of decoding add up to the true duration.
-        ahead = starts[np.minimum(np.arange(len(starts)) + _REORDERING, len(starts) - 1)]
-        lead = int((ahead - starts).max()) if self.encoding.codec in ("h264", "hevc") else 0
-        for decoding_time, packet in zip((starts - lead).tolist(), _packets(files), strict=True):
+        if self.encoding.codec in ("h264", "hevc"):
+            # Each packet is decoded when an earlier frame is shown. The first ones lead by as much as the last ones
+            # do, so that the steps between times of decoding add up to the true duration.
+            step = max(1, int(starts[-1] - starts[max(0, len(starts) - 1 - _REORDERING)]) // _REORDERING)
+            starts = np.r_[starts[0] - step * np.arange(_REORDERING, 0, -1), starts][: len(starts)]
+        for decoding_time, packet in zip(starts.tolist(), _packets(files), strict=True):
             number = packet.pts or 0
             packet.pts, packet.dts, packet.time_base = int(ticks[number]), decoding_time, unit
             packet.duration, packet.stream = int(ticks[number + 1] - ticks[number]), stream

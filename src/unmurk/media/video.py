@@ -20,7 +20,7 @@ from unmurk.media.decoding import decode_numbered
 from unmurk.media.footage import Footage
 from unmurk.media.index import Index, scan
 from unmurk.media.orientation import Orientation
-from unmurk.media.pixels import BT709, FULL, UNSPECIFIED, Layout, Pixels, check_size
+from unmurk.media.pixels import BT709, FULL, HLG, PQ, UNSPECIFIED, Layout, Pixels, check_size
 from unmurk.media.planes import read_planes
 from unmurk.media.recordings import main_video
 
@@ -157,7 +157,7 @@ def open_video(path: Path, *, until: float = math.inf, threads: int = 0) -> Vide
 
 
 def _describe(picture: av.VideoFrame, stream: av.VideoStream, stored: Stored, declared: tuple[int, ...]) -> Pixels:
-    """What the container has `declared` of matrix, primaries, transfer and range overrides the bitstream."""
+    """What the container has `declared` of matrix, primaries, transfer and range fills in for the bitstream."""
     form, side = picture.format, {data.type.name: data for data in picture.side_data.values()}
     layout: Layout
     if form.is_rgb or form.has_palette:
@@ -169,9 +169,10 @@ def _describe(picture: av.VideoFrame, stream: av.VideoStream, stored: Stored, de
     bits = max(part.bits for part in form.components)
     coded = picture.colorspace, picture.color_primaries, picture.color_trc
     colour_matrix, primaries, transfer = (
-        _tag(inner if _tag(outer) == UNSPECIFIED else outer) for outer, inner in zip(declared, coded, strict=False)
+        _tag(outer if _tag(inner) == UNSPECIFIED or outer in (HLG, PQ) else inner)
+        for outer, inner in zip(declared, coded, strict=False)
     )
-    levels = declared[3] or picture.color_range
+    levels = (declared[3] if _tag(picture.colorspace) == UNSPECIFIED else 0) or picture.color_range
     full = layout == "rgb" or form.name.startswith("yuvj") or (layout == "grey" and not levels)
 
     def unpack(kind: str, form: str) -> tuple[int, ...]:

@@ -173,7 +173,8 @@ class VideoWriter:
         if self.encoding.codec in ("h264", "hevc"):
             # Each packet is decoded when an earlier frame is shown. The first ones lead by as much as the last ones
             # do, so that the steps between times of decoding add up to the true duration.
-            step = max(1, int(starts[-1] - starts[max(0, len(starts) - 1 - _REORDERING)]) // _REORDERING)
+            last = np.diff(starts[-1 - _REORDERING :])
+            step = max(1, int(last.mean())) if len(last) else 1
             starts = np.r_[starts[0] - step * np.arange(_REORDERING, 0, -1), starts][: len(starts)]
         for decoding_time, packet in zip(starts.tolist(), _packets(files), strict=True):
             number = packet.pts or 0

@@ -30,3 +30,6 @@ else:
         if name not in __all__:
             raise AttributeError(f"module 'unmurk' has no attribute {name!r}")
         return getattr(import_module("unmurk.jobs.scoring" if name == "score" else "unmurk.jobs.api"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -89,3 +89,32 @@ def test_a_source_is_frames_or_a_path_of_the_same_length(clip, monkeypatch):
     assert np.array_equal(unmurk.restore_frames(STACK // 2, Deflicker(source=STACK)), STACK)
     with pytest.raises(UnmurkError, match="source has 25 frames but the input has 13"):
         unmurk.restore_frames(STACK, Deflicker(source=clip))
+
+
+def test_an_iterable_may_fill_one_buffer_again_and_again(gain):
+    def camera(buffer):
+        for level in (10, 20, 30):
+            buffer[:] = level
+            yield buffer
+
+    for buffer in (np.empty((16, 16, 3), np.uint8), torch.empty(3, 16, 16, dtype=torch.uint8)):
+        assert [int(frame.max()) for frame in unmurk.restore_frames(camera(buffer), unmurk.Dark())] == [10, 20, 30]
+
+
+@pytest.mark.parametrize("fps", [float("inf"), float("nan"), 0, "25", None])
+def test_a_rate_that_is_no_number_above_zero_is_refused(fps):
+    with pytest.raises(unmurk.UnmurkError, match="fps"):
+        unmurk.restore_frames(np.zeros((2, 16, 16, 3), np.uint8), unmurk.Dark(), fps=fps)
+    with pytest.raises(unmurk.UnmurkError, match="fps"):
+        unmurk.Output(fps=fps)
+
+
+@pytest.mark.parametrize("settings", [unmurk.Dark, unmurk.Water, unmurk.Deflicker])
+@pytest.mark.parametrize("fps", [1e-4, 1e6])
+def test_any_other_rate_gives_a_result(settings, fps):
+    frames = np.random.default_rng(0).integers(10, 40, (3, 32, 32, 3), np.uint8)
+    assert unmurk.restore_frames(frames, settings(preset="fast"), fps=fps).shape == frames.shape
+
+
+def test_every_public_name_is_listed():
+    assert set(unmurk.__all__) <= set(dir(unmurk))

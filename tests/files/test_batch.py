@@ -1,13 +1,24 @@
 import hashlib
 import json
 import shutil
+import struct
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from filekit import ffmpeg, probe, source
-from PIL import Image
+from PIL import ExifTags, Image
 
 import unmurk
+from unmurk.cli import main
+
+OLD_INPUT = b"BM" + struct.pack("<I4xIIiiHH24x", 822, 54, 40, 16, 16, 1, 24) + bytes(768)
+OLD_STAMP = (
+    'Restored by unmurk 0.1.0 {"format":1,"input":"a59d51d720ce05ad","settings":{"denoise":1,"epochs":600'
+    ',"exposure":0,"preset":"balanced","seed":0,"start":0,"strength":1,"strip_metadata":false},"verb":"da'
+    'rk"}'
+)
 
 
 @pytest.fixture
@@ -113,3 +124,44 @@ def test_the_tags_name_unmurk_and_its_settings_but_no_path(cli, gain, clip, put,
     assert tags["comment"].startswith(f"Restored by unmurk {unmurk.__version__} ")
     assert json.loads(tags["comment"].split(maxsplit=4)[4])["settings"]["strength"] == 0.5
     assert not any(word.encode() in Path(output).read_bytes() for word in ("secret-site", clip.parent.name, "clip."))
+
+
+def test_a_batch_names_what_it_passed_over(dark, put):
+    put("card/a.mp4", "card/IMG_1.CR3", "card/b.insv", "card/Thumbs.db", "card/.hidden", "card/more/c.NEF")
+    assert dark("card", "-o", "card/out", "--quiet").lines == [
+        "unmurk: card: passed over IMG_1.CR3 (camera raw)",
+        "unmurk: card: passed over b.insv (not known as video or picture)",
+        "unmurk: card: passed over more (folders; --recursive looks in them)",
+    ]
+    assert "passed over c.NEF (camera raw)" in dark("card", "-o", "card/out", "--recursive").err
+    assert "passed over c.NEF (camera raw)" in dark("card/more", expect=1).err
+
+
+def test_an_output_of_the_first_release_is_skipped(dark):
+    Path("card").mkdir()
+    Path("card/a.bmp").write_bytes(OLD_INPUT)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = OLD_STAMP
+    Image.new("L", (16, 16)).save("card/a.unmurk.png", exif=exif)
+    assert statuses(dark("card", "--json")) == ["skipped"]
+
+
+@pytest.mark.parametrize(("minutes", "apart"), [(1, True), (0, False)])
+def test_photographs_taken_apart_are_not_blended(cli, minutes, apart):
+    Path("trail").mkdir()
+    for number in range(4):
+        exif = Image.Exif()
+        exif.update({ExifTags.Base.Make: "Cam", ExifTags.Base.DateTime: f"2024:08:28 21:0{number * minutes}:00"})
+        Image.fromarray(np.random.default_rng(number).integers(10, 30, (48, 64, 3), np.uint8)).save(
+            f"trail/{number}.png", exif=exif
+        )
+    cli("dark", "trail", "--preset", "fast")
+    cli("dark", "trail/2.png", "-o", "alone.png", "--preset", "fast")
+    assert np.array_equal(Image.open("trail.unmurk/2.png"), Image.open("alone.png")) == apart
+    assert tree("trail.unmurk") == [".unmurk", "0.png", "1.png", "2.png", "3.png"]
+
+
+def test_wildcards_are_expanded_on_windows(gain, cli, put, monkeypatch):
+    put("dive [1]/a.mp4", "dive [1]/b.mp4")
+    monkeypatch.setattr("unmurk.cli.app.sys", SimpleNamespace(platform="win32", argv=["", "dark", "dive [1]/*.mp4"]))
+    assert main() == 0 and len(tree("dive [1]")) == 4

@@ -1,3 +1,4 @@
+import mimetypes
 import os
 import shutil
 import signal
@@ -43,10 +44,12 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     with socket.create_server(("127.0.0.1", 0)) as listening:
         port = listening.getsockname()[1]
-        server = uvicorn.Server(uvicorn.Config(create_app(port, "key", LIMIT), log_level="error"))
+        server = uvicorn.Server(uvicorn.Config(create_app(port, "key", LIMIT, tmp_path / "results"), log_level="error"))
         (thread := Thread(target=server.run, args=[[listening]])).start()
         with httpx.Client(base_url=f"http://127.0.0.1:{port}/key/", trust_env=False, timeout=60) as client:
-            yield SimpleNamespace(url=str(client.base_url), client=client, folder=folder, flowing=flowing)
+            yield SimpleNamespace(
+                url=str(client.base_url), client=client, folder=folder, results=tmp_path / "results", flowing=flowing
+            )
         flowing.set()
         server.should_exit = True
         thread.join()
@@ -125,7 +128,41 @@ def test_a_clip_is_dropped_compared_cancelled_restored_and_downloaded(page, site
         page.get_by_role("link", name="Download").click()
     assert download.value.suggested_filename.endswith("night & day.unmurk.mp4")
     assert len(frame_times(download.value.path())) == 25
-    assert len(list(site.folder.glob("*/*/*/"))) == 2  # the preview's folder and the result's, not the cancelled run's
+    assert [file.name for file in site.results.iterdir()] == [
+        "_b_night & day.unmurk.mp4"
+    ]  # nothing of the cancelled run
+
+
+def test_a_result_outlives_another_clip_another_tab_and_a_server_that_does_not_answer(page, site, night):
+    drop(page, "night.mp4", night.read_bytes())
+    previewed(page)
+    site.flowing.clear()
+    page.locator("#run").click()
+    expect(page.locator("#status")).to_have_text("Restoring 40%")
+    assert site.client.put("clips?name=other.mp4", content=night.read_bytes()).status_code == 409
+    page.route("**/state", lambda route: route.abort())
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    site.flowing.set()
+    page.unroute("**/state")
+    expect(page.locator("#download")).to_be_visible()
+    expect(page.get_by_role("alert")).to_be_hidden()
+    expect(page.locator("#folder")).to_have_text(str(site.results))
+    first = (site.results / "night.unmurk.mp4").read_bytes()
+
+    clip = site.client.get("state").json()["clip"]
+    site.client.delete(f"clips/{clip['id']}/result")  # Cancel, just too late
+    drop(page, "night.mp4", night.read_bytes())
+    expect(page.locator("#run")).to_be_visible()
+    previewed(page)
+    page.locator("#run").click()
+    expect(page.locator("#results a")).to_have_text(["night.unmurk.mp4", "night (2).unmurk.mp4"])
+    assert site.client.get(f"results/{clip['result']['id']}").content == first
+    assert (site.results / "night.unmurk.mp4").read_bytes() == first
+
+
+def test_scripts_are_scripts_whatever_the_system_calls_them(request):
+    mimetypes.add_type("text/plain", ".js")
+    assert request.getfixturevalue("site").client.get("main.js").headers["content-type"].startswith("text/javascript")
 
 
 def test_it_works_from_the_keyboard_and_takes_stills(page, tmp_path):
@@ -167,7 +204,7 @@ def test_the_server_keeps_to_its_own_page_files_and_limit(site, night):
     assert client.put("clips?name=a.mp4", content=bytes(LIMIT + 1)).status_code == 413
     assert client.put("clips", params={"name": "../../up.mp4"}, content=night.read_bytes()).status_code == 204
     assert [file.name for file in site.folder.rglob("*.mp4")] == ["input.mp4"]
-    assert client.get("clips/earlier/result").status_code == 409
+    assert client.get("clips/earlier/preview").status_code == 409
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it cannot send these signals")

@@ -141,6 +141,13 @@ def test_an_input_that_is_still_growing_is_noticed(dark, clip, monkeypatch):
     assert "changed while" in dark(clip, "-o", "out.mp4", expect=1).err
 
 
+def test_a_source_that_is_replaced_is_noticed_and_no_mixed_work_is_kept(cli, gain, clip, monkeypatch):
+    Path("source.mp4").write_bytes(data := clip.read_bytes())
+    monkeypatch.setattr(Gain, "fit", lambda _: Path("source.mp4").write_bytes(data + b"\0\0\0\x08free") and {})
+    assert "source.mp4 changed while" in cli("deflicker", clip, "--source", "source.mp4", expect=1).err
+    assert sorted(path.name for path in Path().iterdir()) == ["clip.mp4", "source.mp4"]
+
+
 def test_joins_lose_and_double_nothing(dark, clip):
     dark(clip, "-o", "joined.mkv", "--codec", "ffv1")
     assert np.array_equal(decoded("joined.mkv", "yuv420p"), decoded(clip, "yuv420p"))

@@ -1,5 +1,6 @@
 """The verbs."""
 
+import glob
 import os
 import sys
 from collections.abc import Callable
@@ -92,6 +93,8 @@ def demo(preset: Annotated[Preset, typer.Option(description="As for the other ve
 
 def main(arguments: list[str] | None = None) -> int:
     given = sys.argv[1:] if arguments is None else arguments
+    if arguments is None and sys.platform == "win32":  # whose shells leave wildcards to the program
+        given = [match for word in given for match in _expanded(word)]
     # A file whose name starts with a dash is a file, not an option.
     given = [os.curdir + os.sep + word if _is_dashed_file(word) else word for word in given]
     try:
@@ -102,6 +105,11 @@ def main(arguments: list[str] | None = None) -> int:
     except Exception as error:
         complain(describe(error))
         return Exit.FAILED
+
+
+def _expanded(word: str) -> list[str]:
+    """Only * and ?, as Windows has them: brackets are ordinary in its names."""
+    return sorted(glob.glob(word.replace("[", "[[]"))) or [word] if {"*", "?"} & set(word) else [word]  # noqa: PTH207
 
 
 def _is_dashed_file(word: str) -> bool:

@@ -13,7 +13,7 @@ from threading import Event
 from unmurk.cli.messages import Exit, complain, describe, tell
 from unmurk.cli.progress import Display
 from unmurk.errors import UnmurkError
-from unmurk.jobs.batch import find_tasks, weight_of
+from unmurk.jobs.batch import find_tasks, passed_over, weight_of
 from unmurk.jobs.destination import Task
 from unmurk.jobs.record import Record
 from unmurk.jobs.run import Runner, run_here, run_task
@@ -32,6 +32,7 @@ class Run:
         self, inputs: list[Path], output: str | None, recursive: bool, jobs: int | None, cluster: str | None
     ) -> int:
         tasks, batch = find_tasks(inputs, output, recursive=recursive)
+        unrestored = list(passed_over(inputs, output, recursive=recursive))
         try:
             with ExitStack() as stack:
                 display = Display(quiet=self.quiet, files=len(tasks) * batch, total=sum(map(weight_of, tasks)))
@@ -43,6 +44,8 @@ class Run:
         except KeyboardInterrupt:
             complain("stopped; the same command carries on from here")
             return Exit.INTERRUPTED
+        for line in unrestored:
+            complain(line)
         counts = Counter(record.status for record in records)
         if batch and not self.quiet:
             tell(", ".join(f"{counts[status]} {status}" for status in ("restored", "partial", "skipped", "failed")))
@@ -56,7 +59,7 @@ class Run:
             from unmurk.jobs.cluster import connected
         except ModuleNotFoundError as error:
             raise UnmurkError("--jobs and --cluster need Dask: install unmurk with its extra, [cluster]") from error
-        with connected(address, jobs, self.settings.threads) as cluster:
+        with connected(address, jobs, self.settings.threads, "unmurk.cli.worker") as cluster:
             # These threads only wait. There are enough to keep workers busy while files are fitted and joined.
             pool = ThreadPoolExecutor(max(8, 2 * cluster.workers))
             try:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from natsort import natsorted
 from unmurk.errors import UnmurkError, explaining
 from unmurk.jobs.destination import MARK, Task, beside, names_folder, stem_of
 from unmurk.media.formats import read_stamp
-from unmurk.media.photo.reading import read_header
+from unmurk.media.photo.reading import RAW_SUFFIXES, read_header
 from unmurk.media.pictures import PICTURE_SUFFIXES, frames_in
 
 _VIDEO_SUFFIXES = (
@@ -21,6 +21,8 @@ _VIDEO_SUFFIXES = (
     ".tod", ".3gp", ".3g2", ".flv", ".wmv", ".asf", ".ogv", ".mxf", ".dv", ".dav", ".nut", ".y4m", ".ivf", ".h264",
     ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg", ".gif",
 )  # fmt: skip
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+_MOST_NAMED = 10  # files in a line
 
 
 def find_tasks(inputs: list[Path], output: str | None, *, recursive: bool) -> tuple[list[Task], bool]:
@@ -43,11 +45,37 @@ def find_tasks(inputs: list[Path], output: str | None, *, recursive: bool) -> tu
     if not found:
         where = " or ".join(map(str, inputs))
         hint = "" if recursive else "; --recursive looks in its folders too"
-        raise UnmurkError(f"{where}: no videos or pictures found, apart from unmurk's own outputs{hint}")
+        problem = f"{where}: no videos or pictures found, apart from unmurk's own outputs{hint}"
+        raise UnmurkError("; ".join([problem, *passed_over(inputs, output, recursive=recursive)]))
     for rename in (_by_name, _by_folder, _by_digest):
         counts = Counter(map(_key, found))
         found = [rename(task) if counts[_key(task)] > 1 else task for task in found]
     return found, True
+
+
+def passed_over(inputs: list[Path], output: str | None, *, recursive: bool) -> Iterator[str]:
+    """A line for each kind of thing in these folders that no task covers, so that nobody takes a card for all done."""
+    for folder in filter(os.path.isdir, inputs):
+        files, folders = _listing(folder)
+        series = _are_frames(folder, files)
+        covered, kinds = set(frames_in(folder) if series else files), defaultdict[str, list[str]](list)
+        for path in _visible(folder):
+            if not (path in covered or path in folders or path.name.lower() in _SYSTEM_FILES):
+                raw = path.suffix.lower() in RAW_SUFFIXES
+                known = path.suffix.lower() in (*_VIDEO_SUFFIXES, *PICTURE_SUFFIXES)
+                if not (known and read_stamp(path)):
+                    why = "not of the series" if known else "camera raw" if raw else "not known as video or picture"
+                    kinds[why].append(path.name)
+        for inner in folders:
+            if read_stamp(inner) or (output and os.path.realpath(output) == os.path.realpath(inner)):
+                continue
+            if recursive and not inner.is_symlink():
+                yield from passed_over([inner], output, recursive=True)
+            else:
+                kinds["links to folders" if recursive else "folders; --recursive looks in them"].append(inner.name)
+        for why, names in kinds.items():
+            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+            yield f"{folder}: passed over {', '.join(names[:_MOST_NAMED])}{more} ({why})"
 
 
 def weight_of(task: Task) -> int:
@@ -76,10 +104,15 @@ def _search(folder: Path, root: Path | None, recursive: bool) -> Iterator[Path]:
             yield from _search(inner, root, recursive)
 
 
-def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Videos and pictures, and folders; without what is hidden or named as an output."""
+def _visible(folder: Path) -> list[Path]:
+    """Without what is hidden or named as an output."""
     with explaining("read", folder):
-        paths = natsorted(path for path in folder.iterdir() if path.name[0] != "." and MARK not in path.suffixes[-2:])
+        return natsorted(path for path in folder.iterdir() if path.name[0] != "." and MARK not in path.suffixes[-2:])
+
+
+def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Videos and pictures, and folders."""
+    paths = _visible(folder)
     files = [path for path in paths if path.suffix.lower() in (*_VIDEO_SUFFIXES, *PICTURE_SUFFIXES)]
     return [file for file in files if not file.is_dir()], [path for path in paths if path.is_dir()]
 

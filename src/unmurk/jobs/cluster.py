@@ -67,8 +67,8 @@ class Cluster:
 
 
 @contextmanager
-def connected(address: str | None, jobs: int | None, threads: int | None) -> Iterator[Cluster]:
-    """The cluster at `address`, or else one of `jobs` workers that share this machine's cores."""
+def connected(address: str | None, jobs: int | None, threads: int | None, preload: str) -> Iterator[Cluster]:
+    """The cluster at `address`, or else one of `jobs` workers that share this machine's cores and import `preload`."""
     with ExitStack() as stack:
         target: Any = address
         if jobs:
@@ -81,6 +81,7 @@ def connected(address: str | None, jobs: int | None, threads: int | None) -> Ite
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
                 memory_limit=None,
+                preload=[preload],
                 silence_logs=logging.CRITICAL,
             )
             target = stack.enter_context(local)

@@ -40,6 +40,11 @@ def identify(path: Path, settings: Settings, options: Output) -> Identity:
     return Identity(f"{STAMP_START} {__version__} {json.dumps(about, sort_keys=True, separators=(',', ':'))}", facts)
 
 
+def has_changed(path: Path, fact: list[Any]) -> bool:
+    """Since `identify` noted this fact of the input, or of a file that a setting names."""
+    return [fact[0].removeprefix("file:"), fact[1]] != [fingerprint(path), _changed_at(path)]
+
+
 def same_job(stamp: str | None, other: str) -> bool:
     """Whether two stamps tell of the same input and settings, whichever version wrote them."""
     return stamp is not None and stamp.partition("{")[2] == other.partition("{")[2]

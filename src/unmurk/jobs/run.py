@@ -1,16 +1,19 @@
 """Take one file from its input to its published output."""
 
 import itertools
+import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from unmurk.errors import UnmurkError, explaining
 from unmurk.jobs.destination import Task, check_replaceable, publish
-from unmurk.jobs.identity import identify, named_files, resolved, same_job
+from unmurk.jobs.identity import has_changed, identify, named_files, resolved, same_job
 from unmurk.jobs.job import Job, Listener, Order
 from unmurk.jobs.methods import verb_of
+from unmurk.jobs.photographs import are_separate, one_by_one
 from unmurk.jobs.record import Record
 from unmurk.jobs.workspace import Workspace, claimed, folder_for
 from unmurk.media.formats import choose_suffix, read_stamp
@@ -45,6 +48,20 @@ def remaining(job: Job, listener: Listener) -> tuple[list[range], int]:
         listener.say(f"carrying on: {done} of {len(job.clip)} frames are done")
     listener.report(RESTORING, done, len(job.clip), "frames")
     return segments, done
+
+
+@contextmanager
+def _unchanged(order: Order) -> Iterator[None]:
+    """However the work ends, it is thrown away if a file that it read has changed: it may be a mix of the two."""
+    files = {"input": order.input} | named_files(order.settings)
+    try:
+        yield
+    finally:
+        for name, file in files.items():
+            # A file that is gone, as with its card, was not replaced; the work may be carried on when it is back.
+            if file.exists() and has_changed(file, order.identity.facts[name]):
+                shutil.rmtree(order.workspace.folder, ignore_errors=True)
+                raise UnmurkError(f"{file} changed while it was being restored: run it again once it is complete")
 
 
 def run_task(
@@ -92,9 +109,10 @@ def run_task(
             workspace, changed = Workspace.open(root, identity.facts)
         if changed:
             listener.say(f"starting afresh: {', '.join(changed)} changed since the unfinished run")
-        result, record = runner(Order(task.input, output, suffix, settings, options, identity, workspace), listener)
-        if identify(task.input, settings, options).facts["input"] != identity.facts["input"]:
-            raise UnmurkError(f"{task.input} changed while it was being restored")
+        order = Order(task.input, output, suffix, settings, options, identity, workspace)
+        with _unchanged(order):
+            separate = not suffix and are_separate(glimpse, settings)
+            result, record = one_by_one(runner, order, listener) if separate else runner(order, listener)
         check()
         with explaining("write", output):
             publish(result, output, workspace.folder / "replaced")

@@ -1,8 +1,11 @@
 """Arrays and tensors as a clip, and results in the same form."""
 
+import math
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from fractions import Fraction
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -24,13 +27,13 @@ class Arrays:
     A frame is (H, W, C), (C, H, W) or (H, W). Give one frame, a stack of them, or any iterable of them.
     """
 
-    def __init__(self, frames: Any, rate: float, name: str = "frames") -> None:
+    def __init__(self, frames: Any, rate: object, name: str = "frames") -> None:
         if not isinstance(frames, Iterable) or isinstance(frames, str):
             raise UnmurkError(f"{name} must be arrays or tensors, not {type(frames).__name__}")
-        if not rate > 0:
-            raise UnmurkError(f"fps must be above 0, not {rate}")
-        self.rate = rate
-        self._given = frames if isinstance(frames, np.ndarray | Tensor) else list(frames)
+        if not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
+            raise UnmurkError(f"fps must be a number above 0, not {rate!r}")
+        self.rate = float(rate)
+        self._given = frames if isinstance(frames, np.ndarray | Tensor) else _listed(frames)
         self._items = _split(self._given)
         if not self._items:
             raise UnmurkError(f"{name}: there are none")
@@ -56,8 +59,15 @@ class Arrays:
         return result
 
     def _frame(self, number: int) -> Frame:
-        period = 1 / Fraction(self.rate).limit_denominator(1001)
+        period = 1 / (Fraction(self.rate).limit_denominator(1001) or Fraction(self.rate))
         return replace(frame_from_rgb(_picture(self._items[number])), time=number * period, duration=period)
+
+
+def _listed(frames: Iterable[Any]) -> list[Any]:
+    """Copies of what an iterator gives, since a camera's library may fill one buffer again and again."""
+    if isinstance(frames, list | tuple):
+        return list(frames)
+    return [item.clone() if isinstance(item, Tensor) else copy(item) for item in frames]
 
 
 def _split(frames: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """The settings that all three methods share."""
 
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any, Literal, get_args
 
 from unmurk.errors import UnmurkError
@@ -40,5 +41,6 @@ def check_ranges(options: Any) -> None:
     """Refuse a dataclass of `option`s in which a number lies outside its range."""
     for setting in fields(options):
         value, within = getattr(options, setting.name), setting.metadata["within"]
-        if within and value is not None and not within[0] <= value <= within[1]:
-            raise UnmurkError(f"{setting.name} must be between {within[0]} and {within[1]}, not {value}")
+        absent = value is None and setting.default is None
+        if within and not absent and not (isinstance(value, Real) and within[0] <= float(value) <= within[1]):
+            raise UnmurkError(f"{setting.name} must be between {within[0]} and {within[1]}, not {value!r}")

@@ -5,9 +5,12 @@ import * as viewer from "./viewer.js";
 const $ = (id) => document.getElementById(id);
 const form = $("settings").elements;
 const STAGES = { reading: "Reading", surveying: "Measuring the light", sampling: "Sampling the noise", learning: "Learning the noise", restoring: "Restoring" };
+const POLL_MS = 250;
+const RETRY_MS = 1000;
+class Unreachable extends Error {}
 let state = { clip: null };
 let shown; // the preview that the viewer has
-let saved; // the result that was downloaded
+let unreachable = false;
 let timer;
 let queue = Promise.resolve();
 
@@ -15,7 +18,7 @@ async function ask(path, method = "GET", body = undefined) {
   const json = body && !(body instanceof File);
   const request = { method, body: json ? JSON.stringify(body) : body, headers: json ? { "Content-Type": "application/json" } : {} };
   const response = await fetch(path, request).catch(() => {
-    throw new Error("unmurk is not running. Start it again with “unmurk ui”.");
+    throw new Unreachable("unmurk does not answer. This page keeps trying; if it has stopped, start it again with “unmurk ui”.");
   });
   if (!response.ok) throw new Error((await response.json().catch(() => ({}))).detail ?? response.statusText);
   return method === "GET" && response.json();
@@ -23,7 +26,14 @@ async function ask(path, method = "GET", body = undefined) {
 
 // Steps run in order, each followed by a fresh look at the state.
 function step(action = () => {}) {
-  queue = queue.then(action).then(refresh).catch(complain);
+  queue = queue.then(action).catch(complain).then(refresh).catch(retry);
+}
+
+function retry(error) {
+  complain(error);
+  unreachable = true;
+  clearTimeout(timer);
+  timer = setTimeout(step, RETRY_MS);
 }
 
 function act(action) {
@@ -32,6 +42,7 @@ function act(action) {
 }
 
 function complain(error) {
+  unreachable = error instanceof Unreachable;
   $("problem").hidden = !error;
   $("problem").textContent = error?.message ?? "";
 }
@@ -41,28 +52,24 @@ const chosen = () => ({ verb: form.verb.value, preset: form.preset.value, streng
 const startPreview = () => ask(address("preview"), "POST", { ...chosen(), strength: 1 });
 const working = (work) => work?.status === "working";
 
-function mayDropResult() {
-  const result = state.clip?.result;
-  return !result || result.status === "failed" || result.id === saved || confirm("The last result is not downloaded. Discard it?");
-}
-
 async function refresh() {
   const last = state.clip?.id;
   state = await ask("state");
+  if (unreachable) complain();
   const clip = state.clip;
   if (clip && clip.id !== last) {
     const earlier = clip.result ?? clip.preview ?? {};
     form.verb.value = earlier.verb ?? clip.verb;
     form.preset.value = earlier.preset ?? state.preset;
     form.strength.value = earlier.strength ?? state.strength;
-    if (!clip.preview) {
-      await startPreview();
-      state = await ask("state");
-    }
+  }
+  if (clip && !clip.preview) {
+    await startPreview();
+    state = await ask("state");
   }
   render();
   clearTimeout(timer);
-  if (working(state.clip?.preview) || working(state.clip?.result)) timer = setTimeout(step, 250);
+  if (working(state.clip?.preview) || state.busy) timer = setTimeout(step, POLL_MS);
 }
 
 function render() {
@@ -78,6 +85,15 @@ function render() {
   viewer.setStrength(Number(form.strength.value));
   renderPreview(clip.preview, clip.frames === 1);
   renderResult(clip.result, clip.preview);
+  renderKept();
+}
+
+function renderKept() {
+  $("folder").textContent = state.folder;
+  for (const result of state.results.slice($("results").children.length)) {
+    const link = Object.assign(document.createElement("a"), { href: `results/${result.id}`, download: "", textContent: result.name });
+    $("results").appendChild(document.createElement("li")).append(link);
+  }
 }
 
 function renderPreview(preview, still) {
@@ -96,7 +112,7 @@ function renderPreview(preview, still) {
 function renderResult(result, preview) {
   const busy = working(result);
   const ready = result?.status === "done" && Object.entries(chosen()).every(([name, value]) => result[name] === value);
-  if (ready) Object.assign($("download"), { href: address("result"), textContent: `Download (${size(result.bytes)})` });
+  if (ready) Object.assign($("download"), { href: `results/${result.id}`, textContent: `Download (${size(result.bytes)})` });
   const buttons = { run: !busy && !ready, cancel: busy, download: ready };
   const focused = document.activeElement.id in buttons;
   for (const [id, visible] of Object.entries(buttons)) {
@@ -130,8 +146,10 @@ function time(seconds) {
 }
 
 function open(file) {
-  if (!file || !mayDropResult()) return;
+  if (!file) return;
   act(async () => {
+    await refresh();
+    if (working(state.clip?.result)) throw new Error("A file is being restored. Wait for it, or cancel it.");
     if (file.size > state.limit) throw new Error(`${file.name} is over the limit of ${size(state.limit)}.`);
     await file.slice(0, 1).arrayBuffer().catch(() => {
       throw new Error(`${file.name} cannot be read. Choose one file, not a folder.`);
@@ -155,9 +173,8 @@ document.ondragover = document.ondragleave = document.ondrop = (event) => {
 };
 $("settings").oninput = ({ target }) => (target.name === "strength" ? render() : act(startPreview));
 $("settings").onsubmit = (event) => event.preventDefault();
-$("run").onclick = () => mayDropResult() && act(() => ask(address("result"), "POST", chosen()));
+$("run").onclick = () => act(() => ask(address("result"), "POST", chosen()));
 $("cancel").onclick = () => act(() => ask(address("result"), "DELETE"));
-$("download").onclick = () => {
-  saved = state.clip.result.id;
-};
+// Another tab may have moved on meanwhile.
+window.onfocus = () => step();
 step();

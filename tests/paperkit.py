@@ -4,6 +4,12 @@ import torch
 from skimage import data
 from torch.nn import functional
 
+from unmurk.papers import waterwave
+from unmurk.papers.waterwave.field import FieldSize
+
+SMALL_FIELD = FieldSize(growth=2, levels=4, base=8, width=24, depth=2, rate=0.005)
+SMALL_WATERWAVE = waterwave.Recipe(picture_field=SMALL_FIELD, flow_field=SMALL_FIELD)
+
 
 def noise(*shape, seed=0):
     return torch.randn(shape, generator=torch.Generator().manual_seed(seed))

@@ -112,12 +112,19 @@ def test_eq_11_to_14_a_wrong_white_balance_leaves_the_reflectance_alone(red, blu
     assert torch.allclose(picture / illumination(picture), unbalanced / illumination(unbalanced), rtol=2e-3)
 
 
-def test_eq_17_the_illumination_follows_an_edge_and_leaves_texture_to_the_reflectance():
-    step = torch.tensor([0.05, 0.3]).repeat_interleave(16).expand(1, 3, 16, 32)
-    textured = step * (1 + 0.03 * torch.tensor([1, -1]).repeat(16))
-    error = smooth_illumination(textured, torch.ones(1, 3, 1, 1)) / step
-    assert error.log().abs().max() < 0.12
-    assert error[..., :10].diff().abs().max() < 0.01
+def test_eq_17_the_illumination_follows_wide_light_and_leaves_texture_to_the_reflectance():
+    light = torch.tensor([0.05, 0.3]).repeat_interleave(48).expand(1, 3, 24, 96)
+    found = smooth_illumination(light * torch.tensor([1, 0.5]).repeat(48), torch.ones(1, 3, 1, 1))
+    assert found[0, 0, 12, [0, 1, -2, -1]].tolist() == approx([0.05, 0.05, 0.3, 0.3], abs=0.005)
+    assert (found / light).log().min() > -0.5  # so that the bright side gets no halo
+
+
+def test_eq_16_sets_the_scale_of_the_illumination():
+    frame, model = 0.2 * landscape(32, 32)[None], small_model()
+    model.decoder.forward = lambda _: frame / model.level - 1
+    minimise(lambda _: model.regression_loss(frame, torch.tensor([0])), [model.light_scale], steps=200, rate=0.05)
+    found = model.layers(frame, torch.tensor([0]))[1].detach()
+    assert float(found.mean()) == approx(float(illumination(frame).mean()), rel=0.02)
 
 
 def test_eq_16_sees_only_the_means_of_32_pixels():
@@ -166,7 +173,9 @@ def test_only_the_second_stage_trains_the_prior_and_each_of_its_terms_trains_the
     def trained(loss):
         model.zero_grad()
         loss.backward()
-        return {name.split(".")[0] for name, w in model.named_parameters() if w.grad is not None and w.grad.any()}
+        return {
+            name.split(".")[0] for name, w in model.named_parameters() if w.ndim and w.grad is not None and w.grad.any()
+        }
 
     assert trained(model.regression_loss(frames[1:2], number)) == {"encoder", "decoder"}
     model.weights = losses.Weights(illumination=0, self_regression=0, warping=0)

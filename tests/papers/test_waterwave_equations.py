@@ -87,28 +87,32 @@ def test_eq_14_spreads_detail_to_the_neighbours():
 
 
 def flat_pair(earlier, later):
-    return torch.tensor([earlier, later]).view(2, 1, 1, 1, 1).repeat(1, 1, 1, 8, 8)
+    return torch.tensor([earlier, later]).view(2, 1, 1, 1, 1).repeat(1, 1, 1, 16, 16)
 
 
 def terms(fitted, enhanced, seen=1.0):
     """With a mean over time of 0.3."""
-    return Objective(pull=0.5).terms(fitted, enhanced, torch.full((1, 1, 8, 8), 0.3), torch.full((1, 1, 8, 8), seen))
+    return Objective(pull=0.5).terms(
+        fitted, enhanced, torch.full((1, 1, 16, 16), 0.3), torch.full((1, 1, 16, 16), seen)
+    )
 
 
 def test_eq_15_and_16_on_flat_frames():
     assert terms(flat_pair(0.4, 0.7), flat_pair(0.5, 0.5)) == pytest.approx((0.3, 0, 0.2))
     # Where V flickers, only the pull towards its mean holds the colour.
-    assert terms(flat_pair(0.7, 0.7), flat_pair(0.2, 0.6)) == pytest.approx((0, 0, 0.2))
+    assert terms(flat_pair(0.7, 0.7), flat_pair(0.2, 0.6)) == pytest.approx((0, 0, 0.2), abs=1e-6)
     assert terms(flat_pair(0.4, 0.7), flat_pair(0.2, 0.6), seen=0.0) == pytest.approx((0, 0, 0.1))
 
 
 def test_eq_15_spares_detail_and_eq_16_keeps_it():
     fitted = flat_pair(0.5, 0.5)
-    fitted[1] += torch.tensor([-0.15, 0.15]).repeat(4)
+    fitted[1] += torch.tensor([-0.15, 0.15]).repeat(8)
     assert terms(fitted, flat_pair(0.5, 0.5)) == pytest.approx((0, 0.1, 0), abs=1e-6)
 
 
-@pytest.mark.parametrize("width", [2, 4])
-def test_eq_16_keeps_the_detail_of_coarser_levels(width):
-    stripes = torch.tensor([-0.15, 0.15]).repeat_interleave(width).repeat(4 // width)
-    assert terms(flat_pair(0.5, 0.5) + stripes, flat_pair(0.5, 0.5)) == pytest.approx((0, 0.1, 0), abs=1e-6)
+def test_eq_16_frees_a_textured_spot_amid_flicker():
+    enhanced, spot = flat_pair(0.2, 0.6), torch.zeros(16, 16)
+    spot[8:10, 8:10] = torch.tensor([-0.15, 0.15])
+    fitted = (flat_pair(0.5, 0.5) + spot).requires_grad_()
+    (gradient,) = torch.autograd.grad(Objective().terms(fitted, enhanced + spot, enhanced[0], torch.ones(1))[2], fitted)
+    assert (gradient[1] > 0).all()  # down towards the mean, and not up towards V

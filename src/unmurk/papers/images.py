@@ -13,11 +13,24 @@ def box_mean(images: Tensor, radius: int) -> Tensor:
 
 
 def guided_filter(images: Tensor, guide: Tensor, radius: int, flat: float) -> Tensor:
-    """Smooth `images` but for the edges of `guide` (He et al. 2013). A variance well under `flat` is no edge."""
-    mean, guide_mean = box_mean(images, radius), box_mean(guide, radius)
-    covariance = box_mean(images * guide, radius) - mean * guide_mean
-    slope = covariance / (box_mean(guide.square(), radius) - guide_mean.square() + flat)
-    return box_mean(slope, radius) * guide + box_mean(mean - slope * guide_mean, radius)
+    """Smooth `images` but for the edges of `guide` (He et al. 2013). A variance well under `flat` is no edge.
+
+    The guide may be larger than the images, and the result has its size.
+    """
+    small = functional.interpolate(guide, images.shape[2:], mode="bilinear", antialias=True)
+    mean, guide_mean = box_mean(images, radius), box_mean(small, radius)
+    covariance = box_mean(images * small, radius) - mean * guide_mean
+    slope = covariance / (box_mean(small.square(), radius) - guide_mean.square() + flat)
+    slope, offset = (
+        functional.interpolate(box_mean(term, radius), guide.shape[2:], mode="bilinear")
+        for term in (slope, mean - slope * guide_mean)
+    )
+    return torch.addcmul(offset, slope, guide)
+
+
+def local_max(images: Tensor, radius: int) -> Tensor:
+    side = 2 * radius + 1
+    return functional.max_pool2d(functional.max_pool2d(images, (1, side), 1, (0, radius)), (side, 1), 1, (radius, 0))
 
 
 def pixel_places(height: int, width: int, device: torch.device) -> Tensor:

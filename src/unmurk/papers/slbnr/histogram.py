@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 _BINS = 256
-_SHARPNESS = 0.5  # per bin
+_SHARPNESS = 0.5  # per bin. With Liang et al.'s 30, only pixels at a bin's very edge have a gradient
 
 
 def soft_histogram(values: Tensor, sharpness: float = _SHARPNESS) -> Tensor:

@@ -86,7 +86,7 @@ class _Shot:
                 for number, (before, now) in enumerate(pairwise(self.layers()), 1):
                     motion[number] = tvl1_motion(now[0][0], before[0][0])
 
-        networks = [*model.encoder.parameters(), *model.decoder.parameters()]
+        networks = [*model.encoder.parameters(), *model.decoder.parameters(), model.light_scale]
         return [
             Stage(
                 "learning the clip",

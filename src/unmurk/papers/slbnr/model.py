@@ -8,7 +8,7 @@ from unmurk.papers.slbnr.histogram import histogram_losses, soft_histogram
 from unmurk.papers.slbnr.losses import Weights, illumination_loss, self_regression_loss, warping_loss
 from unmurk.papers.slbnr.mixture import MixturePrior
 from unmurk.papers.slbnr.representation import Decoder, Encoder, strides_for
-from unmurk.papers.slbnr.retinex import chromatic_illumination, light_colour, smooth_illumination
+from unmurk.papers.slbnr.retinex import DARKEST, chromatic_illumination, light_colour, smooth_illumination
 
 
 class Model(nn.Module):
@@ -24,6 +24,7 @@ class Model(nn.Module):
         self.level, strides = level, strides_for(size)
         self.encoder = Encoder(strides)
         self.decoder = Decoder(size, strides, length * 3 * size[0] * size[1] / self.values_a_weight)
+        self.light_scale = nn.Parameter(torch.zeros(()))  # a logarithm, which Eq. 16 learns
         self.prior, self.gamma_network = MixturePrior(self.components, level), GammaNetwork()
 
     def embed(self, frames: Tensor, numbers: Tensor) -> Tensor:
@@ -36,7 +37,9 @@ class Model(nn.Module):
     def layers(self, frames: Tensor, numbers: Tensor) -> tuple[Tensor, Tensor]:
         """Eq. 17: R̂ and Î of (N, 3, H, W) frames, which have these (N,) numbers in their shot."""
         pictures = self.level * (1 + self.decoder(self.embed(frames, numbers)))
-        illumination = smooth_illumination(pictures, self.colour(pictures))
+        with torch.no_grad():
+            light = smooth_illumination(pictures, self.colour(pictures))
+        illumination = (light * self.light_scale.exp()).clamp(DARKEST, 1)
         return pictures / illumination, illumination
 
     def gamma(self, thumbnails: Tensor) -> Tensor:
@@ -61,7 +64,8 @@ class Model(nn.Module):
             previous, _ = self.layers(before, number - 1)
         reflectance, illumination = self.layers(frame, number)
         terms = self.regression_terms(frame, reflectance, illumination)
-        terms["warping"] = warping_loss(reflectance, previous, motion[:, :2], motion[:, 2:])
+        steady = reflectance * illumination / illumination.detach()  # or a brighter Î would shrink this term
+        terms["warping"] = warping_loss(steady, previous, motion[:, :2], motion[:, 2:])
         terms["mixture"] = self.prior(before, frame, after).entropy(reflectance * illumination)
         return self.weights.total(terms)
 

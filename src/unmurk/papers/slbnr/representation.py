@@ -48,7 +48,7 @@ class Encoder(nn.Module):
 
 
 class Decoder(nn.Module):
-    """f_dec(z) but for its last, fixed layer: the (N, 3, H, W) picture, as a share of its mean level, less 1."""
+    """f_dec(z) up to the split into layers: the (N, 3, H, W) picture R̂ ⊗ Î, over its mean level, less 1."""
 
     def __init__(self, size: tuple[int, int], strides: tuple[int, ...], weights: float) -> None:
         """It has about this many `weights`, but no more than HNeRV's."""

@@ -2,12 +2,13 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from unmurk.papers.images import guided_filter
+from unmurk.papers.images import guided_filter, local_max
 
 DISPLAY_GAMMA = 2.2  # σ(x) = x^(1 / 2.2)
 DARKEST = 1 / 255  # the least illumination, which keeps its logarithm and the reflectance finite
-_RADIUS = 2  # pixels: finer texture belongs to the reflectance
+_CELLS, _REACH = 24, 8  # along the shorter side, and how many of them count as nearby
 _EDGE = 0.1  # a smaller step in the logarithm of brightness is texture too
 
 
@@ -32,10 +33,11 @@ def chromatic_illumination(frames: Tensor, colour: Tensor) -> Tensor:
 
 
 def smooth_illumination(pictures: Tensor, colour: Tensor) -> Tensor:
-    """Î of decoded pictures: Eq. 15, smoothed but for its edges.
+    """Î of decoded pictures but for its scale: Eq. 15 of the brightest value nearby, smoothed except across edges.
 
     Eq. 16 sees only means of 32 pixels, so a freely decoded Î holds patterns that R̂ cancels and Eq. 20 uncovers. One
-    that is merely smooth leaves halos.
+    that is a local mean leaves halos, and one that follows every edge makes Eq. 20 flatten them all.
     """
     level = (brightest_channel(pictures / colour).clamp_min(0) + DARKEST).log()
-    return (colour * guided_filter(level, level, _RADIUS, _EDGE**2).exp()).clamp(DARKEST, 1)
+    cells = functional.max_pool2d(level, max(1, min(level.shape[2:]) // _CELLS), ceil_mode=True)
+    return colour * guided_filter(local_max(cells, _REACH), level, _REACH, _EDGE**2).exp()

@@ -10,12 +10,15 @@ from torch import Tensor, nn
 
 Shape = tuple[int, int, int]  # along time, y and x
 EPSILON = 1e-15  # Adam's, as in Müller et al.: an entry of a table has a tiny gradient
+# Features are magnified, so that at the paper's one rate the tables learn ten times faster than the perceptron.
+_FEATURE_GAIN = 10
+_FIRST_BIAS = 0.1  # the features start near 0, so with no bias one step could turn every ReLU off for good
 _PRIMES = (805_459_861, 2_654_435_761, 1)
 
 
 @dataclass(frozen=True)
 class FieldSize:
-    """The defaults are those of the WaterWave authors' code."""
+    """The sizes are those of the WaterWave authors' code, but for `depth` and `batch`."""
 
     growth: float
     levels: int = 16
@@ -23,9 +26,9 @@ class FieldSize:
     features: int = 2
     table_size: int = 2**19
     width: int = 64
-    depth: int = 8
+    depth: int = 3  # theirs is 8, which learns more slowly at twice the cost
     rate: float = 1e-3
-    batch: int = 2**14  # pixels a step
+    batch: int = 2**13  # pixels a step
 
     def cells(self, clip: Shape) -> list[Shape]:
         """Each level's cells. None is finer than the pixels and frames, and levels that would repeat are dropped.
@@ -94,12 +97,13 @@ class Field(nn.Module):
             nn.init.kaiming_uniform_(torch.empty(after, before), nonlinearity="relu", generator=generator)
             for before, after in pairwise(widths)
         )
-        self.biases = nn.ParameterList(torch.zeros(width, 1) for width in widths[1:])
+        self.biases = nn.ParameterList(torch.full((width, 1), _FIRST_BIAS) for width in widths[1:])
+        nn.init.zeros_(self.biases[-1])
         nn.init.zeros_(self.weights[-1])
 
     def forward(self, points: Tensor, opened: Tensor, *further: Tensor) -> Tensor:
         """(outputs, N), from (3, N) points and any (C, N) further inputs."""
-        features = torch.cat([self.encoding(points, opened), *further])
+        features = torch.cat([_FEATURE_GAIN * self.encoding(points, opened), *further])
         for index, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             features = torch.addmm(bias, weight, features.relu_() if index else features)
         return features

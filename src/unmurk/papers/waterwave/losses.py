@@ -16,11 +16,11 @@ class Objective:
 
     beta_0: float = 0.001
     beta_1: float = 0.01
-    levels: int = 3  # of the spatial wavelet
     temporal: float = 2.0  # the weight of Eq. 15
-    detail: float = 1.0
-    pull: float = 0.5  # the weight of the mean over time, where V is masked
-    memory: float = 0.9  # of that mean, from frame to frame
+    detail: float = 4.0  # with less, the field learns fine detail many times more slowly
+    pull: float = 4.0  # the weight of the mean over time: it prevails where over a fifth of V is masked
+    memory: float = 0.85  # of that mean, from frame to frame
+    spread: int = 4  # the radius over which the low band averages M_V, in its own samples
 
     def mask(self, in_time: Tensor, in_space: Tensor) -> Tensor:
         """Eq. 14: M = [|H_t| > β₀] and [|Conv(Up(H_xy))| < β₁]. 1 marks flicker.
@@ -35,22 +35,21 @@ class Objective:
         """Eq. 15 and 16, as means, for the output F and the enhanced clip V as aligned (2, N, C, H, W) pairs.
 
             temporal = |M_F · H_t(F)|
-            detail   = |H_xy(F) − H_xy(V)|, summed over the wavelet's levels
+            detail   = |H_xy(F) − H_xy(V)|
             basic    = (1 − M_V) · |L_xy(F) − L_xy(V)| + pull · M_V · |L_xy(F) − L_xy(mean)|
 
         The last term is not the paper's: strong flicker puts every flat pixel in M_V, and nothing would hold its
-        colour but V's `mean` over time. Nor is `seen`, (N, 1, H, W), which leaves out what the flow could not follow.
+        colour but V's `mean` over time. M_V is averaged over its surroundings, since flicker is smooth and the textured
+        pixels between masked ones have it too. `seen`, (N, 1, H, W), leaves out what the flow could not follow.
         """
         change, given_change = temporal_bands(fitted)[1], temporal_bands(enhanced)[1]
-        temporal = (seen * self.mask(change, spatial_bands(fitted[1])[1]) * change.abs()).mean()
-        # The transform is linear, so the bands of the error are the errors of the bands.
-        low, detail = fitted[1] - enhanced[1], fitted.new_zeros(())
-        for _ in range(self.levels):
-            low, high = spatial_bands(low)
-            detail = detail + high.abs().mean()
-        masked = functional.avg_pool2d(seen * self.mask(given_change, spatial_bands(enhanced[1])[1]), 2**self.levels)
-        from_mean = functional.avg_pool2d(fitted[1] - mean, 2**self.levels)
-        return temporal, detail, torch.lerp(low.abs(), self.pull * from_mean.abs(), masked).mean()
+        (low, high), (given_low, given_high) = spatial_bands(fitted[1]), spatial_bands(enhanced[1])
+        masked = box_mean(spatial_bands(seen * self.mask(given_change, given_high))[0], self.spread)
+        return (
+            (seen * self.mask(change, high) * change.abs()).mean(),
+            (high - given_high).abs().mean(),
+            torch.lerp((low - given_low).abs(), self.pull * (low - spatial_bands(mean)[0]).abs(), masked).mean(),
+        )
 
     def __call__(self, fitted: Tensor, enhanced: Tensor, mean: Tensor, seen: Tensor) -> Tensor:
         temporal, detail, basic = self.terms(fitted, enhanced, mean, seen)

@@ -17,7 +17,7 @@ from unmurk.papers.waterwave.transmission import estimate_transmission
 _PICTURE_FIELD, _FLOW_FIELD, _OBJECTIVE = FieldSize(growth=1.44), FieldSize(growth=1.38), Objective()
 _HALVED_AFTER = 0.75  # of the steps: 15,000 of 20,000
 _SECONDS_A_PIXEL = 3e-6  # for reading both fields out, on one core
-_BYTES_A_SHOT_PIXEL, _BYTES_A_FRAME_PIXEL, _BYTES_FIXED = 112, 200, 1.3e9
+_BYTES_A_SHOT_PIXEL, _BYTES_A_FRAME_PIXEL, _BYTES_FIXED = 112, 200, 1e9
 
 
 @dataclass(frozen=True)

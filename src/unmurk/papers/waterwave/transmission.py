@@ -1,9 +1,8 @@
 """The scattering model (Eq. 10): F = J · T + A · (1 − T), for a clear picture J and a background light A."""
 
 from torch import Tensor
-from torch.nn import functional
 
-from unmurk.papers.images import guided_filter
+from unmurk.papers.images import guided_filter, local_max
 
 _LEAST = 0.1
 _PATCHES = 32  # the dark channel's patch reaches this share of the shorter side
@@ -18,16 +17,10 @@ def estimate_transmission(picture: Tensor) -> tuple[Tensor, Tensor]:
     The plain dark channel would take anything pale for water.
     """
     reach = max(1, min(picture.shape[1:]) // _PATCHES)
-    haze = -_patch_max(picture[:1] - picture[1:].amin(0, keepdim=True), reach)
+    haze = -local_max(picture[:1] - picture[1:].amin(0, keepdim=True), reach)
     haziest = haze.flatten().topk(max(1, haze.numel() // 100)).indices
     background = picture.flatten(1)[:, haziest].mean(1)[:, None, None]
     distance = ((picture - background).abs() / background.maximum(1 - background)).amax(0, keepdim=True)
     # A maximum alone would widen near things by its reach, so a minimum follows it.
-    closed = -_patch_max(-_patch_max(distance, reach), reach)
+    closed = -local_max(-local_max(distance, reach), reach)
     return guided_filter(closed[None], distance[None], reach, _FLAT)[0].clamp(_LEAST, 1), background
-
-
-def _patch_max(plane: Tensor, reach: int) -> Tensor:
-    for size, padding in ((2 * reach + 1, 1), (reach, 0)), ((1, 2 * reach + 1), (0, reach)):
-        plane = functional.max_pool2d(plane, size, 1, padding)
-    return plane

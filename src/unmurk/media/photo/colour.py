@@ -19,6 +19,7 @@ from unmurk.media.pixels import BT2020, HLG, PQ
 
 SRGB_RANGE = (-1.0, 2.0)  # holds all of ProPhoto RGB, the widest space in use
 _STEPS = 1 << 16
+_STRIP = 1 << 14  # pixels at a time, which stay in the cache
 _D65 = (0.3127, 0.3290)
 # x and y of red, green and blue, by their code in ITU-T H.273.
 _BT709 = (0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
@@ -37,15 +38,22 @@ class ColourSpace:
     def to_srgb(self, picture: NDArray[Any]) -> NDArray[np.float32]:
         """From (H, W, 3) of 8 or 16 bits."""
         curves = self.curves[::257].copy() if picture.dtype == np.uint8 else self.curves
-        light = cv2.transform(cv2.LUT(np.ascontiguousarray(picture), curves), self.matrix)
-        size = np.abs(light)
-        coded = cv2.pow(size, 1 / 2.4) * np.float32(1.055) - np.float32(0.055)
-        return np.asarray(np.where(size <= 0.0031308, light * np.float32(12.92), np.copysign(coded, light)), np.float32)
+        coded = np.empty(picture.shape, np.float32)
+        for rows in _strips(picture):
+            light = cv2.transform(cv2.LUT(np.ascontiguousarray(picture[rows]), curves), self.matrix)
+            size = np.abs(light)
+            # The curve is a line near black, and lies below that line from there on.
+            np.minimum(size * 12.92, cv2.pow(size.clip(min=0.0031308), 1 / 2.4) * 1.055 - 0.055, out=size)
+            np.copysign(size, light, out=coded[rows])
+        return coded
 
     def from_srgb(self, picture: NDArray[np.float32], dtype: type[np.unsignedinteger]) -> NDArray[Any]:
-        light = cv2.transform(_srgb_light(picture), np.linalg.inv(self.matrix)).clip(0, 1)
-        places = (np.sqrt(light) * np.float32(_STEPS - 1) + np.float32(0.5)).astype(np.uint16)
-        return cv2.LUT(places, np.rint(self.inverse_curves * np.iinfo(dtype).max).astype(dtype))
+        levels, own = np.rint(self.inverse_curves * np.iinfo(dtype).max).astype(dtype), np.empty(picture.shape, dtype)
+        inverse = np.linalg.inv(self.matrix)
+        for rows in _strips(picture):
+            light = cv2.transform(_srgb_light(picture[rows]), inverse).clip(0, 1)
+            own[rows] = cv2.LUT((np.sqrt(light) * (_STEPS - 1) + 0.5).astype(np.uint16), levels)
+        return own
 
 
 def colour_space(tags: Tags) -> ColourSpace | None:
@@ -108,3 +116,8 @@ def _srgb_light(coded: NDArray[np.float32]) -> NDArray[np.float32]:
     size = np.abs(coded)
     light = cv2.pow((size + np.float32(0.055)) / np.float32(1.055), 2.4)
     return np.asarray(np.where(size <= 0.04045, coded / np.float32(12.92), np.copysign(light, coded)), np.float32)
+
+
+def _strips(picture: NDArray[Any]) -> list[slice]:
+    step = max(1, _STRIP // picture.shape[1])
+    return [slice(top, top + step) for top in range(0, len(picture), step)]

@@ -13,7 +13,6 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import torch
 from skimage import data
 
 import unmurk
@@ -34,9 +33,8 @@ JOINS, FRAMES_AFTER = 2, 30
 
 
 def film(path: Path, frames: int, light: tuple[float, ...], noise: float) -> Path:
-    scene = torch.from_numpy(data.astronaut()[:288:2, ::2]).permute(2, 0, 1) / 255 * torch.tensor(light).view(3, 1, 1)
-    torch.manual_seed(0)
-    shots = (scene * (1 + 0.03 * torch.randn(3, 1, 1)) + noise * torch.randn(scene.shape) for _ in range(frames))
+    scene, random = (data.astronaut()[:288:2, ::2] / 255 * light).transpose(2, 0, 1), np.random.default_rng(0)
+    shots = (scene * random.normal(1, 0.03, (3, 1, 1)) + random.normal(0, noise, scene.shape) for _ in range(frames))
     write_video(path, map(Frame.from_rgb, shots), Fraction(30), unmurk.Output(crf=10))
     return path
 
@@ -44,11 +42,11 @@ def film(path: Path, frames: int, light: tuple[float, ...], noise: float) -> Pat
 def steps(path: Path) -> np.ndarray:
     """Row n is how exposure, colour and noise change from frame n to the next."""
     figures = [
-        torch.stack([luma.mean(), *frame.chroma().mean((1, 2)), (luma - smooth(luma)).std()])
+        np.array([luma.mean(), *frame.chroma().mean((1, 2)), (luma - smooth(luma)).std()])
         for frame in open_footage(path).frames()
         for luma in [frame.luma()]
     ]
-    changes = 255 * np.array([(after - before).abs().tolist() for before, after in pairwise(figures)])
+    changes = 255 * np.array([abs(after - before) for before, after in pairwise(figures)])
     return np.stack([changes[:, 0], np.hypot(changes[:, 1], changes[:, 2]), changes[:, 3]], axis=1)
 
 

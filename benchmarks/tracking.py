@@ -22,15 +22,16 @@ from unmurk.filters import resize
 from unmurk.media.reading import open_footage
 from unmurk.plugins import Model
 from unmurk.runtime import running
-from unmurk.steady.correction import correct
-from unmurk.water.look import fit_look
+from unmurk.stages.correction import correct
+from unmurk.stages.water.look import fit_look
 
 HEIGHT, WIDTH = 216, 384
 FISH = np.array([44, 24])  # its box's width and height
 
 
 def look_of_one_frame(picture: Tensor) -> Tensor:
-    return correct(picture, fit_look(resize(picture, (54, 96)))[..., None, None]).clamp(0, 1)
+    look = fit_look(resize(picture.numpy(), (54, 96)), np.ones((54, 96)))
+    return torch.from_numpy(correct(picture.numpy(), look[..., None, None])).clamp(0, 1)
 
 
 def with_fish(clip: Tensor, seed: int) -> tuple[Tensor, np.ndarray]:
@@ -68,7 +69,7 @@ def main() -> None:
     print("| Clip | Raw | Enhanced frame by frame | Steadied |\n" + "|---" * 4 + "|")
     scores = defaultdict(list)
     for path in options.clips:
-        clip = torch.stack([frame.rgb((HEIGHT, WIDTH)) for frame in open_footage(path).frames(0, options.frames)])
+        clip = torch.tensor(np.stack([f.rgb((HEIGHT, WIDTH)) for f in open_footage(path).frames(0, options.frames)]))
         for seed in range(options.paths):
             raw, centres = with_fish(clip, seed)
             with running(Water(**settings)) as runtime:

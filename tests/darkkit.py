@@ -1,16 +1,19 @@
 """Generated dark clips, as (T, 3, H, W) tensors in [0, 1]."""
 
+from unittest.mock import patch
+
+import numpy as np
 import torch
+from scenekit import pictures_of, resize, restoration
 from skimage import data
 
-from unmurk import Dark
-from unmurk.dark.method import DarkMethod
-from unmurk.filters import resize
-from unmurk.frames import Coding, Frame, FrameList, mix_channels
-from unmurk.runtime import running
+from unmurk import Dark, filters
+from unmurk.frames import ColourMatrix, Frame, FrameList
+from unmurk.stages import dark as verb
+from unmurk.stages.denoise.cleaning import in_own_light
 
 HEIGHT, WIDTH = 96, 128
-STUDIO = Coding(black=16, luma_span=219, neutral=128, chroma_span=224)
+STUDIO = ColourMatrix(black=16, luma_span=219, neutral=128, chroma_span=224)
 
 
 def scene(frames=12, speed=1, name="astronaut", size=(HEIGHT, WIDTH)):
@@ -27,25 +30,23 @@ def noisy(clip, deviation=0.01, seed=0):
 def as_video(clip):
     """8-bit 4:2:0, as a camera would store it."""
     frames = []
-    for planes in mix_channels(STUDIO.from_rgb(), clip):
-        chroma = resize(planes[1:], tuple(-(-side // 2) for side in planes.shape[1:]))
+    for planes in filters.mix_channels(STUDIO.from_rgb, clip.numpy()):
+        chroma = filters.resize(planes[1:], tuple(-(-side // 2) for side in planes.shape[1:]))
         codes = (planes[:1] * 219 + 16, chroma * 224 + 128)
-        frames.append(Frame(*(plane.round().clamp(0, 255).byte() for plane in codes), STUDIO))
+        frames.append(Frame(*(plane.round().clip(0, 255).astype(np.uint8) for plane in codes), STUDIO))
     return FrameList(frames)
 
 
 def run(video, brighten=True, spans=None, **settings):
-    """The restored clip and its fit."""
+    """The restored clip, what was learned, and the cuts."""
     settings = Dark(**{"preset": "fast", "device": "cpu"} | settings)
-    with running(settings) as runtime:
-        method = DarkMethod(video, settings, runtime, brighten)
-        fit = method.fit()
-        frames = [frame for span in spans or [(0, len(video))] for frame in method.restore(fit, *span)]
-    return shown(frames), fit
+    with patch.object(verb, "_brightened", verb._brightened if brighten else in_own_light):
+        frames, *rest = restoration(video, settings, spans=spans)
+    return shown(frames), *rest
 
 
 def shown(frames):
-    return torch.stack([frame.rgb().clamp(0, 1) for frame in frames])
+    return pictures_of(frames).clamp(0, 1)
 
 
 def dark(clip, **settings):

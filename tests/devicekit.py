@@ -75,7 +75,7 @@ def pretending():
 
     with (
         mock.patch.object(threading.Thread, "run", run_pretending),
-        mock.patch("unmurk.runtime._device", return_value=DEVICE),
+        mock.patch("unmurk.devices._choose", return_value=(DEVICE, torch.float32)),
         _Pretence(),
     ):
         yield

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from unmurk.stages.learned import Learned
+
 PICTURE = "-f lavfi -i testsrc2=s=96x64:r=25:d=1"
 TONE = "-f lavfi -i sine=f=440:r=48000:d=1"
 BT709 = "-colorspace bt709 -color_primaries bt709 -color_trc bt709 -color_range tv"
@@ -82,14 +84,14 @@ def packets(path, selector):
 class Gain:
     """In place of a method, so that files are tested apart from pictures: it multiplies light by 2^exposure."""
 
-    segment_length = 10
+    segment_length, cuts, device = 10, frozenset(), "cpu"
 
     def __init__(self, clip, settings, runtime, guide):
         self.clip, self.gain = clip, 2 ** getattr(settings, "exposure", 0)
 
-    def fit(self):
-        return {}
+    def learn(self):
+        return Learned()
 
-    def restore(self, fit, start, stop):
+    def restore(self, learned, start, stop):
         for frame in self.clip.frames(start, stop):
             yield frame.with_planes(frame.luma() * self.gain, frame.chroma() * self.gain)

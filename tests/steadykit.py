@@ -1,13 +1,9 @@
 """Generated clips for the water and deflicker tests, as (T, 3, H, W) R'G'B' tensors."""
 
 import torch
+from scenekit import clip_of, pictures_of, resize, restored, smooth
 
 from unmurk import Deflicker, Water
-from unmurk.filters import resize, smooth
-from unmurk.frames import Frame, FrameList
-from unmurk.runtime import running
-from unmurk.steady.method import DeflickerMethod
-from unmurk.water.method import WaterMethod
 
 HEIGHT, WIDTH = 48, 80
 
@@ -51,24 +47,6 @@ def glow(x, y, radius, height=HEIGHT, width=WIDTH):
     return torch.exp(-((torch.arange(width) - x) ** 2 + (torch.arange(height)[:, None] - y) ** 2) / radius**2)
 
 
-def clip_of(pictures):
-    return FrameList([Frame.from_rgb(picture) for picture in pictures])
-
-
-def pictures_of(frames):
-    return torch.stack([frame.rgb() for frame in frames])
-
-
-def restored(clip, settings, guide=None, spans=None):
-    """The frames of the given (start, stop) spans, each from a method of its own."""
-    kind, frames = WaterMethod if isinstance(settings, Water) else DeflickerMethod, []
-    with running(settings) as runtime:
-        fit = kind(clip, settings, runtime, guide).fit()
-        for start, stop in spans or [(0, len(clip))]:
-            frames += kind(clip, settings, runtime, guide).restore(fit, start, stop)
-    return frames
-
-
 def water(pictures, look_from=None, **settings):
     guide = None if look_from is None else clip_of(look_from)
     return pictures_of(restored(clip_of(pictures), Water(**{"device": "cpu", "threads": 1} | settings), guide))
@@ -76,7 +54,9 @@ def water(pictures, look_from=None, **settings):
 
 def deflicker(pictures, source=None, **settings):
     guide = None if source is None else clip_of(source)
-    return pictures_of(restored(clip_of(pictures), Deflicker(**{"device": "cpu", "threads": 1} | settings), guide))
+    return pictures_of(
+        restored(clip_of(pictures), Deflicker(**{"device": "cpu", "threads": 1, "source": source} | settings), guide)
+    )
 
 
 def psnr(one, other):

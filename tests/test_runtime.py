@@ -1,6 +1,7 @@
 import threading
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 
@@ -31,9 +32,19 @@ def test_ahead_works_in_another_thread_and_passes_on_errors():
 def test_the_callers_thread_count_is_given_back(request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(3)
-    with running(Dark()):
-        assert torch.get_num_threads() == 1
+    with running(Dark()) as runtime:
+        assert runtime.device().run(torch.get_num_threads) == 1
     assert torch.get_num_threads() == 3
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_bands_cover_every_row_once_even_from_the_pools_own_threads(threads):
+    def count(first, stop, rows):
+        rows[first:stop] += 1
+
+    with running(Dark(threads=threads)) as runtime:
+        results = runtime.map(lambda rows: runtime.bands(count, len(rows), rows) or rows, np.zeros((12, 101)))
+        assert (np.stack(list(results)) == 1).all()
 
 
 def test_an_absent_device_is_named():

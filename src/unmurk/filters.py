@@ -1,93 +1,148 @@
-"""Resampling and smoothing of (..., H, W) float tensors, in the forms that are fastest on a CPU."""
+"""Resampling and smoothing of (..., H, W) arrays. Results are float32."""
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import math
+from functools import lru_cache
+from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-def strips(rows: int, width: int, pixels: int, device: torch.device) -> list[slice]:
-    """Spans of rows that hold about `pixels` each, so that work on them stays in a CPU's cache. A GPU takes all."""
-    count = max(1, pixels // width) if device.type == "cpu" else rows
-    return [slice(top, min(top + count, rows)) for top in range(0, rows, count)]
+from unmurk.kernels import filters as kernels
+from unmurk.kernels.compiling import Floats, Plane
 
-
-def halve(image: Tensor) -> Tensor:
-    """Means of 2×2 blocks, for even sizes. Ten times faster than `avg_pool2d`."""
-    rows = image[..., ::2, :] + image[..., 1::2, :]
-    return (rows[..., ::2] + rows[..., 1::2]).mul_(0.25)
+type Size = tuple[int, int]  # height, width
 
 
-def resize(image: Tensor, size: tuple[int, int]) -> Tensor:
-    """Shrink by averaging, or enlarge bilinearly. An image that has the size already is returned itself."""
-    while all(have % 2 == 0 and have >= 2 * want for have, want in zip(image.shape[-2:], size, strict=True)):
-        image = halve(image)
-    if image.shape[-2:] == size:
-        return image
-    height, width = image.shape[-2:]
-    if size == (2 * height, 2 * width) and image.dtype == torch.float32 and not image.requires_grad:
-        return double(image)
-    if size[0] % (2 * height) == 0 and size[1] >= width:
-        return _taller(resize(image, (height, size[1])), size[0] // height)
-    shrinking = height > size[0] or width > size[1]
-    planes = image.reshape(1, -1, *image.shape[-2:])
-    planes = functional.interpolate(planes, size, mode="bilinear", antialias=shrinking)
-    return planes.reshape(*image.shape[:-2], *size)
+def floats(values: ArrayLike) -> Floats:
+    """As kernels take them. Any other type, layout or flag would be compiled for apart."""
+    return np.require(values, np.float32, ("C", "W"))
 
 
-def _taller(image: Tensor, factor: int) -> Tensor:
-    """Linear interpolation between whole rows, which vectorises where `interpolate` does not. `factor` is even."""
-    rows = pad_edges(image, 0, 0, 1, 1)[..., None, :]
-    shares = (torch.arange(factor, device=image.device, dtype=image.dtype)[:, None] + 0.5) / factor
-    between = torch.addcmul(rows[..., :-1, :, :], rows[..., 1:, :, :] - rows[..., :-1, :, :], shares)
-    taller = between.flatten(-3, -2)[..., factor // 2 : -(factor // 2), :]
-    return taller.contiguous()
+def size_of(image: NDArray[Any]) -> Size:
+    return image.shape[-2], image.shape[-1]
 
 
-def double(image: Tensor) -> Tensor:
-    """Enlarge bilinearly to twice the sides, in a third of the usual time but without gradients."""
-    padded = pad_edges(image, 1, 1, 1, 1)
-    wide = interleave(*(torch.lerp(padded[..., 1:-1], side, 0.25) for side in (padded[..., :-2], padded[..., 2:])))
-    result = image.new_empty(*image.shape[:-2], 2 * image.shape[-2], 2 * image.shape[-1])
-    torch.lerp(wide[..., 1:-1, :], wide[..., :-2, :], 0.25, out=result[..., ::2, :])
-    torch.lerp(wide[..., 1:-1, :], wide[..., 2:, :], 0.25, out=result[..., 1::2, :])
-    return result
+def resize(image: Plane, size: Size) -> Floats:
+    """Shrink to the means of equal areas, or enlarge bilinearly. Floats of that size already are not copied."""
+    (height, width), lead = size_of(image), image.shape[:-2]
+    if (height, width) == size:
+        return floats(image)
+    planes = np.require(image, image.dtype if image.dtype in (np.uint8, np.uint16) else np.float32, ("C", "W"))
+    planes = planes.reshape(-1, height, width)
+    if (height, width) == (2 * size[0], 2 * size[1]):
+        kernels.halve(planes, result := np.empty((len(planes), *size), np.float32))
+    elif size == (2 * height, 2 * width):
+        kernels.double(floats(planes), result := np.empty((len(planes), *size), np.float32))
+    elif size[0] < height:  # whole rows are many times cheaper to mix, so columns are mixed where there are fewest
+        result = _mix_columns(_mix_rows(planes, size[0]), size[1])
+    else:
+        result = _mix_rows(_mix_columns(floats(planes), size[1]), size[0])
+    return result.reshape(*lead, *size)
 
 
-def interleave(even: Tensor, odd: Tensor) -> Tensor:
-    """Columns from each in turn. Making complex numbers is the quickest way."""
-    return torch.view_as_real(torch.complex(even, odd)).flatten(-2)
+def halve(image: Plane) -> Floats:
+    return resize(image, (max(1, image.shape[-2] // 2), max(1, image.shape[-1] // 2)))
 
 
-def pad_edges(image: Tensor, left: int, right: int, top: int, bottom: int) -> Tensor:
-    """Repeat the outermost pixels. Several times faster than `functional.pad`."""
-    height, width = image.shape[-2:]
-    padded = image.new_empty(*image.shape[:-2], top + height + bottom, left + width + right)
-    rows = padded[..., top : top + height, :]
-    rows[..., left : left + width] = image
-    rows[..., :left] = image[..., :1]
-    rows[..., left + width :] = image[..., -1:]
-    padded[..., :top, :] = rows[..., :1, :]
-    padded[..., top + height :, :] = rows[..., -1:, :]
-    return padded
+def double(image: Floats) -> Floats:
+    return resize(image, (2 * image.shape[-2], 2 * image.shape[-1]))
 
 
-def smooth(image: Tensor, passes: int = 1, step: int = 1) -> Tensor:
+def smooth(image: Floats, passes: int = 1, step: int = 1) -> Floats:
     """Binomial blur: `passes` times [1, 2, 1] / 4 along each axis, with taps `step` apart.
 
     Its standard deviation is step · √(passes / 2).
     """
-    reach = passes * step
-    image = pad_edges(image, reach, reach, reach, reach)
-    for _ in range(2 * passes):
-        image = image[..., step:, :] + image[..., :-step, :]
-        image = image[..., step:] + image[..., :-step]
-    return torch.mul(image, 16.0**-passes)
+    planes = floats(image).reshape(-1, *size_of(image))
+    kernels.convolve(planes, _binomial(passes), step, result := np.empty_like(planes))
+    return result.reshape(image.shape)
 
 
-def erode(image: Tensor) -> Tensor:
-    """The least of each 3×3 neighbourhood."""
-    image = pad_edges(image, 1, 1, 1, 1)
-    for _ in range(2):
-        image = torch.minimum(image[..., 1:, :], image[..., :-1, :])
-        image = torch.minimum(image[..., 1:], image[..., :-1])
-    return image
+def weighted_smooth(image: Floats, weight: Floats, passes: int = 1, step: int = 1, prior: float = 1e-6) -> Floats:
+    """`smooth` in which each pixel counts by its weight, and 0 counts everywhere by `prior`."""
+    return smooth(image * weight, passes, step) / (smooth(weight, passes, step) + np.float32(prior))
+
+
+def warp(image: Floats, flow: Floats) -> Floats:
+    """result[p] = image[p + flow[p]], for (..., C, H, W) and a (..., 2, H, W) flow, x then y in pixels."""
+    images, flows = (floats(one).reshape(-1, *one.shape[-3:]) for one in (image, flow))
+    assert flows.shape == (len(images), 2, *size_of(image))
+    kernels.warp(images, flows, result := np.empty_like(images))
+    return result.reshape(image.shape)
+
+
+def inside(flow: Floats) -> Floats:
+    """(..., 1, H, W): 1 where a (..., 2, H, W) flow points into the picture."""
+    height, width = size_of(flow)
+    x = abs(flow[..., :1, :, :] + (np.arange(width, dtype=np.float32) - (width - 1) / 2))
+    y = abs(flow[..., 1:, :, :] + (np.arange(height, dtype=np.float32) - (height - 1) / 2)[:, None])
+    return floats((x < width / 2) & (y < height / 2))
+
+
+def resize_flow(flow: Floats, size: Size) -> Floats:
+    """A (..., 2, h, w) flow at another size, in pixels of that size."""
+    return resize(flow, size) * floats([size[1] / flow.shape[-1], size[0] / flow.shape[-2]])[:, None, None]
+
+
+def pad_edges[A: NDArray[Any]](image: A, left: int, right: int, top: int, bottom: int) -> A:
+    """Repeat the outermost pixels."""
+    if not (left or right or top or bottom):
+        return image
+    return np.pad(image, [(0, 0)] * (image.ndim - 2) + [(top, bottom), (left, right)], "edge")  # type: ignore[return-value]
+
+
+def mix_channels(matrix: ArrayLike, image: Floats) -> Floats:
+    """Multiply each pixel of (..., C, H, W) by a (C', C) matrix."""
+    # Not a matrix product, since the BLAS library would start threads that spin.
+    return floats(np.einsum("ij,...jyx->...iyx", floats(matrix), image))
+
+
+def lerp(start: Any, end: Any, share: Any) -> Any:
+    return start + share * (end - start)
+
+
+def ramp(value: Any, low: float, high: float) -> Any:
+    """0 up to `low`, 1 from `high`, and a line between."""
+    return np.clip((value - low) / (high - low), 0, 1)
+
+
+def median(values: NDArray[Any], default: float = 0) -> float:
+    """The lower median, at a fifth of the cost of NumPy's for a small array."""
+    middle = (values.size - 1) // 2
+    return float(np.partition(values, middle, None)[middle]) if values.size else default
+
+
+def _mix_rows(planes: Plane, height: int) -> Floats:
+    if planes.shape[1] == height:
+        return floats(planes)
+    result = np.empty((len(planes), height, planes.shape[2]), np.float32)
+    kernels.mix_rows(planes, *taps(planes.shape[1], height), result)
+    return result
+
+
+def _mix_columns(planes: Floats, width: int) -> Floats:
+    if planes.shape[2] == width:
+        return planes
+    result = np.empty((*planes.shape[:2], width), np.float32)
+    kernels.mix_columns(planes.reshape(-1, planes.shape[2]), *taps(planes.shape[2], width), result.reshape(-1, width))
+    return result
+
+
+@lru_cache(maxsize=256)
+def taps(have: int, want: int) -> tuple[NDArray[np.uint32], Floats]:
+    """For each of `want` samples along an axis, an even number of places among `have`, and their weights."""
+    if want >= have:
+        centres = ((np.arange(want) + 0.5) * (have / want) - 0.5).clip(0, have - 1)
+        places, weights = np.c_[np.floor(centres), np.ceil(centres)], np.c_[1 - centres % 1, centres % 1]
+    else:
+        edges = np.arange(want + 1)[:, None] * have  # in 1 / want of a sample
+        count = have // want + 2 * bool(have % want)
+        places = edges[:-1] // want + np.arange(count + count % 2)
+        overlap = np.minimum((places + 1) * want, edges[1:]) - np.maximum(places * want, edges[:-1])
+        weights = overlap.clip(0) / have
+    return np.ascontiguousarray(places.clip(0, have - 1), np.uint32), floats(weights)
+
+
+@lru_cache
+def _binomial(passes: int) -> Floats:
+    return floats([math.comb(2 * passes, passes + k) / 4**passes for k in range(passes + 1)])

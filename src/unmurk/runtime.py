@@ -1,75 +1,76 @@
-"""Where a method runs: its device, its threads, and who hears of its progress."""
+"""The threads that work runs on, and who hears of its progress."""
 
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from itertools import pairwise, repeat
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
 
 import cv2
-import torch
 
-from unmurk.errors import UnmurkError
-from unmurk.fitting import Fitting
-from unmurk.method import Fit
+from unmurk.kernels.compiling import announcing_compilation
 from unmurk.settings import Settings
 
+if TYPE_CHECKING:
+    from unmurk.devices import Device
+
 # Called with the stage's name, the work done, its total and their unit ("frames" or "steps").
-Report = Callable[[str, int, int, str], None]
+type Report = Callable[[str, int, int, str], None]
 # Called with a line for the user.
-Say = Callable[[str], None]
-# Called with a name and a step of the fit; it may return what the step gave in a run that was stopped.
-Remember = Callable[[str, Callable[[], Fit]], Fit]
+type Say = Callable[[str], None]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Runtime:
-    device: torch.device
+    settings: Settings
     threads: int
-    seed: int
     report: Report
-    pool: ThreadPoolExecutor
     say: Say
-    remember: Remember
+    checkpoints: Path | None  # a folder in which a long fit may save its state
+    _pool: ThreadPoolExecutor
+    _closing: ExitStack
+    _opener: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+    _device: Device | None = None
+
+    def device(self) -> Device:
+        """Where networks run. The first call imports PyTorch."""
+        return self._device or self._opener.submit(self._open_device).result()
 
     @property
-    def network_dtype(self) -> torch.dtype:
-        """bfloat16 where the hardware has it, since it doubles a network's speed there and slows it elsewhere."""
-        if self.device.type == "cpu":
-            native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        else:
-            native = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if native else torch.float32
+    def device_name(self) -> str:
+        return str(self._device.place) if self._device else "cpu"
 
-    def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.network_dtype == torch.bfloat16)
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """`map` on the pool, in order and only a little ahead of its reader. `function` must not call `map`."""
+        return self._pool.map(function, items, buffersize=self.threads)
 
-    @contextmanager
-    def all_threads(self) -> Iterator[None]:
-        """Let this thread's operations use every core, for a long fit beside which nothing else runs."""
-        torch.set_num_threads(self.threads)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(1)
+    def submit[R](self, function: Callable[..., R], *arguments: object) -> Future[R]:
+        return self._pool.submit(function, *arguments)
 
-    @property
-    def fitting(self) -> Fitting:
-        return Fitting(self.device, self.seed, self.report, self.say)
+    def bands(self, kernel: Callable[..., None], count: int, *arguments: object) -> None:
+        """Run `kernel(first, stop, *arguments)` over `count` rows, with the help of any threads that are idle."""
+        parts = max(1, min(self.threads, count // 8))
+        own, *others = pairwise(count * part // parts for part in range(parts + 1))
+        offered = [(band, self._pool.submit(kernel, *band, *arguments)) for band in others]
+        kernel(*own, *arguments)
+        for band, future in reversed(offered):
+            if future.cancel():
+                kernel(*band, *arguments)
+        for _, future in offered:
+            if not future.cancelled():
+                future.result()
 
-    def map[T, R](self, function: Callable[[T], R], items: Iterable[T], most: int | None = None) -> Generator[R]:
-        """`map` on the pool, in order and only a little ahead of its reader. `function` must not call `map`.
+    def _open_device(self) -> Device:
+        from unmurk.devices import opened
 
-        `most` limits the threads that it takes, and with them the memory.
-        """
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(self.pool.submit(function, item))
-            if len(pending) > min(self.threads, most or self.threads):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        if not self._device:
+            self._device = self._closing.enter_context(opened(self.settings.device, self.threads))
+            if self._device.place.type != "cpu":
+                self.say(f"using {self._device.place}")
+        return self._device
 
 
 def ahead[T](items: Iterable[T], depth: int = 2) -> Generator[T]:
@@ -77,9 +78,9 @@ def ahead[T](items: Iterable[T], depth: int = 2) -> Generator[T]:
     iterator, end = iter(items), object()
     thread = ThreadPoolExecutor(1)
     try:
-        pending: deque[Future[Any]] = deque(thread.submit(next, iterator, end) for _ in range(depth))
-        while (item := pending.popleft().result()) is not end:
-            pending.append(thread.submit(next, iterator, end))
+        for item in thread.map(next, repeat(iterator), repeat(end), buffersize=depth):
+            if item is end:
+                return
             yield item
     finally:
         thread.shutdown(wait=False, cancel_futures=True)
@@ -87,36 +88,32 @@ def ahead[T](items: Iterable[T], depth: int = 2) -> Generator[T]:
 
 @contextmanager
 def running(
-    settings: Settings,
-    report: Report = lambda *_: None,
-    say: Say = lambda _: None,
-    remember: Remember = lambda _, step: step(),
+    settings: Settings, report: Report = lambda *_: None, say: Say = lambda _: None, checkpoints: Path | None = None
 ) -> Iterator[Runtime]:
     """A runtime in which each operation takes one thread and the pool supplies the parallelism.
 
     The libraries' own pools spin while they wait, which would starve the decoder and the encoder.
     """
-    device, before = _device(settings.device), (torch.get_num_threads(), cv2.getNumThreads())
-    threads = settings.threads or count_cores()
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    try:
-        yield Runtime(device, threads, settings.seed, report, pool, say, remember)
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(before[0])
-        cv2.setNumThreads(before[1])
+    threads, over = settings.threads or count_cores(), Event()
+
+    def report_or_stop(stage: str, done: int, total: int, unit: str) -> None:
+        if over.is_set():  # Ctrl-C reaches only the main thread, and would wait for a long fit on another
+            raise CancelledError
+        report(stage, done, total, unit)
+
+    with ExitStack() as stack:
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+        stack.enter_context(announcing_compilation(say))
+        pool, closing = ThreadPoolExecutor(threads), stack.enter_context(ExitStack())
+        stack.callback(pool.shutdown, cancel_futures=True)
+        runtime = Runtime(settings, threads, report_or_stop, say, checkpoints, pool, closing)
+        stack.callback(runtime._opener.shutdown)
+        stack.callback(over.set)
+        if settings.device not in ("auto", "cpu"):
+            runtime.device()  # one that is absent is refused before the work
+        yield runtime
 
 
 def count_cores() -> int:
     return cv2.getNumberOfCPUs()
-
-
-def _device(name: str) -> torch.device:
-    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
-    if chosen not in present:
-        raise UnmurkError(f"there is no device {name!r} here: choose from auto, {', '.join(present)}")
-    return torch.device(chosen)

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from unmurk.dark.presets import EFFORTS
+from unmurk.stages.denoise.denoiser import PRESETS
 
 
 @pytest.fixture(autouse=True)
 def short_fits(monkeypatch):
     """The clips here are tiny, so a few steps learn what they have to teach."""
     for preset in ("balanced", "best"):
-        monkeypatch.setitem(EFFORTS, preset, replace(EFFORTS[preset], steps=EFFORTS[preset].steps // 10))
+        monkeypatch.setitem(PRESETS, preset, replace(PRESETS[preset], steps=PRESETS[preset].steps // 10))

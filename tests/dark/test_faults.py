@@ -3,8 +3,7 @@
 import pytest
 import torch
 from darkkit import HEIGHT, WIDTH, as_video, colourfulness, dark, noisy, rms, run, scene, shown
-
-from unmurk.filters import resize, smooth
+from scenekit import resize, smooth
 
 PRESETS = pytest.mark.parametrize("preset", ["fast", "balanced"])
 
@@ -119,8 +118,8 @@ def test_exposure_does_not_pump_when_something_bright_enters():
 
 def test_exposure_is_not_carried_across_a_cut():
     first, second = noisy(scene(10) * 0.1, 0.005), noisy(scene(10, name="coffee") * 0.5, 0.005)
-    together, fit = run(as_video(torch.cat([first, second])))
-    assert fit["cuts"].tolist() == [10]
+    together, _, cuts = run(as_video(torch.cat([first, second])))
+    assert cuts == [10]
     assert rms(together - torch.cat([dark(first), dark(second)])) < 1 / 255
 
 

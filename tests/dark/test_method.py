@@ -1,14 +1,13 @@
+import numpy as np
 import pytest
 import torch
 from darkkit import as_video, dark, noisy, rms, run, scene, shown
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scenekit import clip_of
 
 from unmurk import Dark, UnmurkError
-from unmurk.dark import streaming, survey
-from unmurk.dark.method import DarkMethod
-from unmurk.frames import Frame, FrameList
-from unmurk.runtime import running
+from unmurk.stages.denoise import denoiser, network, training
 
 
 def error(clip, truth, **settings):
@@ -26,33 +25,26 @@ def test_each_preset_removes_more_noise_than_the_one_before_without_being_told_h
 
 def test_best_fits_its_network_and_uses_it():
     truth = scene(20, size=(128, 160)) * 0.25
-    result, fit = run(as_video(noisy(truth, 0.02)), preset="best", brighten=False)
-    assert fit["width"] > 0
-    assert fit["network.decode.weight"].abs().max() > 0
+    result, learned, _ = run(as_video(noisy(truth, 0.02)), preset="best", brighten=False)
+    assert np.abs(learned.network.weights["decode"] - denoiser.start_weights()["decode"]).max() > 0
     assert rms(result - shown(as_video(truth).items)) < 0.006
 
 
 def test_a_network_that_learned_nothing_useful_is_not_used(monkeypatch):
-    from unmurk.dark import learning
-
-    def harmful(*arguments):
-        network = learning.Bottleneck(arguments[1] * 30, 8).requires_grad_(False)
-        network.offset.fill_(10)  # removes everything
-        return network
-
-    monkeypatch.setattr(learning, "train", harmful)
-    _, fit = run(as_video(noisy(scene(20, size=(128, 192)) * 0.25)), preset="balanced")
-    assert fit["width"] == 0
-    assert "network.offset" not in fit
+    harmful = training.closed_form() | {"offset": np.full(96, 10, np.float32)}  # it removes everything
+    monkeypatch.setattr(training, "train", lambda *_, **__: harmful)
+    _, learned, _ = run(as_video(noisy(scene(20, size=(128, 192)) * 0.25)), preset="balanced")
+    assert learned.network.weights["offset"].max() < 5
 
 
-def test_a_network_is_used_only_where_noise_would_show():
+def test_a_network_is_used_only_where_noise_would_show(monkeypatch):
     lit, dim = noisy(scene(12, size=(128, 160), name="chelsea"), 0.002), noisy(scene(20, size=(128, 160)) * 0.1, 0.004)
-    alone, fit = run(as_video(lit), preset="balanced")
-    assert "width" not in fit
-    both, fit = run(as_video(torch.cat([lit, dim])), preset="balanced")
-    assert fit["noisy"].tolist() == [False] * 12 + [True] * 20
-    assert fit["width"] > 0
+    cleaned, clean = [], network.Runner.__call__
+    monkeypatch.setattr(network.Runner, "__call__", lambda *given: cleaned.append(1) or clean(*given))
+    alone, learned, _ = run(as_video(lit), preset="balanced")
+    assert (learned.network, len(cleaned)) == (None, 0)
+    both, *_ = run(as_video(torch.cat([lit, dim])), preset="balanced")
+    assert len(cleaned) == 20
     assert torch.equal(both[:12], alone)
 
 
@@ -88,36 +80,18 @@ def test_more_denoising_is_smoother():
 def test_windows_and_segments_leave_no_seam(monkeypatch):
     truth = scene(48) * 0.2
     video = as_video(noisy(truth, 0.02))
-    whole, _ = run(video, preset="balanced")
-    monkeypatch.setattr(streaming, "_WINDOW_PIXELS", 12 * 96 * 128)
-    pieces, _ = run(video, preset="balanced", spans=[(0, 24), (24, 48)])
+    whole, *_ = run(video, preset="balanced")
+    monkeypatch.setattr(denoiser, "_LONGEST_WINDOW", 12)
+    pieces, *_ = run(video, preset="balanced", spans=[(0, 24), (24, 48)])
     assert rms(pieces - whole) < 1.5 / 255
     # The pan is a whole pixel a frame, so what differs along it is noise.
     change = (pieces[1:, ..., :-1] - pieces[:-1, ..., 1:]).square().mean((1, 2, 3)).sqrt()
     assert change[[11, 23, 35]].max() < 1.6 * change.median()
 
 
-def test_a_survey_in_parts_finds_the_same_cuts_and_light(monkeypatch):
+def test_cuts_are_found_however_short_a_shot_is():
     clip = torch.cat([scene(10), scene(3, name="coffee"), scene(9, name="chelsea")]) * 0.2
-    video = as_video(noisy(clip, 0.005))
-    _, whole = run(video)
-    monkeypatch.setattr(survey, "_PART_FRAMES", 5)
-    _, parts = run(video)
-    assert parts["cuts"].tolist() == whole["cuts"].tolist() == [10, 13]
-    assert torch.equal(parts["gains"], whole["gains"])
-    assert torch.allclose(parts["looks"], whole["looks"], rtol=0.03, atol=0.003)
-
-
-def test_a_fit_of_format_1_gives_the_look_that_it_stored():
-    # A gain of 4 under a knee of 1 is 4x / (1 + 3x); then balance, tint, purple, grey and saturation, all idle.
-    look = [0, 4, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1.0]
-    profile = [1e-6] * 128 + [1, 0]
-    fit = {"cuts": torch.zeros(0).long(), "gains": torch.ones(1, 3), "light": torch.zeros(1)}
-    fit |= {"looks": torch.tensor([look]), "probes": torch.tensor([0]), "profiles": torch.tensor([profile])}
-    grey, settings = FrameList([Frame.from_rgb(torch.full((3, 32, 32), 0.2))]), Dark(preset="fast", device="cpu")
-    with running(settings) as runtime:
-        [frame] = DarkMethod(grey, settings, runtime).restore(fit, 0, 1)
-    assert (frame.rgb() - 0.5).abs().max() < 0.002
+    assert run(as_video(noisy(clip, 0.005)))[2] == [10, 13]
 
 
 def test_the_same_seed_gives_the_same_pictures_on_any_number_of_threads():
@@ -131,8 +105,8 @@ def test_the_same_seed_gives_the_same_pictures_on_any_number_of_threads():
 @given(st.integers(1, 50), st.integers(1, 50), st.integers(1, 7), st.sampled_from([0.0, 0.1, 1.0]), st.booleans())
 def test_any_size_and_level_gives_finite_frames_of_that_size(height, width, length, level, subsampled):
     clip = noisy(torch.full((length, 3, height, width), level), 0.01 * (level == 0.1))
-    video = as_video(clip) if subsampled else FrameList([Frame.from_rgb(frame) for frame in clip])
-    result, _ = run(video, preset="balanced")
+    video = as_video(clip) if subsampled else clip_of(clip)
+    result, *_ = run(video, preset="balanced")
     assert result.shape == clip.shape
     assert result.isfinite().all()
     if level != 0.1:
@@ -142,7 +116,7 @@ def test_any_size_and_level_gives_finite_frames_of_that_size(height, width, leng
 def test_full_size_chroma_keeps_its_fine_colour():
     clip = scene(3, speed=0) * 0.5 + 0.25
     clip[:, 0, :, ::2] += 0.2
-    result, _ = run(FrameList([Frame.from_rgb(frame) for frame in clip]))
+    result, *_ = run(clip_of(clip))
     assert rms(result - clip) < 1 / 255
 
 

@@ -22,9 +22,9 @@ def strike(now):
 
 
 class Struck(Gain):
-    def fit(self):
+    def learn(self):
         strike("fit")
-        return super().fit()
+        return super().learn()
 
     def restore(self, fit, start, stop):
         for number, frame in enumerate(super().restore(fit, start, stop), start):

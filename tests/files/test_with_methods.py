@@ -1,12 +1,14 @@
 """The real methods, through the whole of a job."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from devicekit import pretending
-from filekit import BT709, H264, HEVC10, PICTURE, TONE, Gain, decoded, ffmpeg, frame_times, shown
+from filekit import BT709, H264, HEVC10, PICTURE, TONE, decoded, ffmpeg, frame_times, shown
 
 import unmurk
 from unmurk.jobs import methods
@@ -79,18 +81,17 @@ def test_the_demo_writes_both_comparisons(cli, monkeypatch):
     assert after > 1.5 * before
 
 
-@pytest.mark.parametrize("output", ["out.mp4", "out"])
-def test_frames_are_written_from_another_device(dark, tmp_path, monkeypatch, output):
-    class Moved(Gain):
-        def __init__(self, clip, settings, runtime, guide):
-            self.clip, self.device = clip, runtime.device
-
-        def restore(self, fit, start, stop):
-            return (frame.to(self.device) for frame in self.clip.frames(start, stop))
-
-    given = ffmpeg(f"{PICTURE} -frames:v 1 {HEVC10} {BT709} -color_trc smpte2084", tmp_path / "in.mp4")
-    monkeypatch.setattr(methods, "create_method", Moved)
+def test_the_record_names_the_device_that_a_network_ran_on(cli, tmp_path):
+    given = ffmpeg(f"{PICTURE} -frames:v 2 {MURK} {H264}", tmp_path / "in.mp4")
     with pretending():
-        record = json.loads(dark(given, "-o", output, "--json", *["--frames", "png"] * (output == "out")).out)
-    assert record["device"] != "cpu"
-    assert abs(shown(output if "." in output else "out/000000.png") - shown(given)).mean() < 3
+        devices = [
+            json.loads(cli("dark", given, "--preset", p, "--overwrite", "--json").out)["device"]
+            for p in ("fast", "best")
+        ]
+    assert devices == ["cpu", "xpu"]
+
+
+@pytest.mark.parametrize("arguments", [("dark", *FAST), ("water",), ("deflicker", "--preset", "best")])
+def test_a_preset_with_no_network_never_imports_pytorch(clip, arguments):
+    script = "import sys; from unmurk.cli import main; sys.exit(main(sys.argv[1:]) or 'torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script, *arguments, clip, "--quiet"], check=True)

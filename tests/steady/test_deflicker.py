@@ -2,10 +2,10 @@
 
 import pytest
 import torch
+from scenekit import resize
 from steadykit import HEIGHT, WIDTH, deflicker, fine, flickering, glow, levels, noise, pan, per_frame, psnr
 
 from unmurk import UnmurkError
-from unmurk.filters import resize
 
 both_presets = pytest.mark.parametrize("preset", ["fast", "balanced"])
 
@@ -85,9 +85,7 @@ def test_fish_and_particles_neither_fade_nor_leave_ghosts(preset):
         things[t, :, 10:16, 5 * t : 5 * t + 8] = 0.3
         things[t, :, 30 + t * 7 % 15, t * 23 % WIDTH] = 0.3
     truth = empty + things
-    result = deflicker(
-        flickering(truth, spread=0.03), hazy(truth), preset=preset, steps=10 if preset == "best" else None
-    )
+    result = deflicker(flickering(truth, spread=0.03), hazy(truth), preset=preset)
     assert (result - empty)[things > 0].min() > 0.26
     assert (result - empty)[things == 0].abs().max() < 0.03
 
@@ -111,16 +109,9 @@ def test_nothing_leaks_across_a_cut(guided):
 def test_best_calms_shimmer_and_keeps_texture():
     truth = pan(12)
     given = truth + 0.008 * noise(*truth.shape)
-    plain, calm = (deflicker(given, hazy(truth), preset=preset, steps=10) for preset in ("balanced", "best"))
+    plain, calm = (deflicker(given, hazy(truth), preset=preset) for preset in ("balanced", "best"))
     assert levels(fine(calm - truth)) < 0.75 * levels(fine(plain - truth))
     assert (fine(calm) * fine(truth)).sum() / fine(truth).square().sum() > 0.98
-
-
-def test_the_field_removes_what_the_closed_form_leaves():
-    truth = pan(20)
-    given = flickering(truth, 4)
-    unfitted, fitted = (levels((deflicker(given, steps=steps) - truth).diff(dim=0)) for steps in (1, 24))
-    assert fitted < 0.98 * unfitted
 
 
 def test_a_source_may_have_another_size_but_not_another_length():

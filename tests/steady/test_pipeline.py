@@ -3,18 +3,21 @@
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
 import pytest
 import torch
-from steadykit import clip_of, deflicker, flickering, levels, pan, pictures_of, restored, submerged, water
+from scenekit import clip_of, pictures_of, restoration, restored
+from steadykit import deflicker, flickering, levels, pan, submerged, water
 
 from unmurk import Deflicker, Water
-from unmurk.frames import Coding, Frame, FrameList
+from unmurk.engine import memory
+from unmurk.engine.restoration import Restoration
+from unmurk.frames import ColourMatrix, Frame, FrameList
 from unmurk.runtime import running
-from unmurk.steady import pipeline
-from unmurk.steady.method import DeflickerMethod
+from unmurk.stages.learned import Learned
 
 both_methods = pytest.mark.parametrize("method", [water, deflicker])
-VIDEO = Coding(black=16, luma_span=219, neutral=128, chroma_span=224)
+VIDEO = ColourMatrix(black=16, luma_span=219, neutral=128, chroma_span=224)
 
 
 @pytest.mark.parametrize("kind", [Water, Deflicker])
@@ -32,13 +35,13 @@ VIDEO = Coding(black=16, luma_span=219, neutral=128, chroma_span=224)
 def test_any_shape_keeps_its_planes_and_times(kind, preset, size, chroma, count):
     if preset == "paper" and size != (17, 31):
         count = 1  # its tables take long to fill
-    generator = torch.Generator().manual_seed(0)
-    planes = [torch.randint(60, 200, shape, generator=generator).byte() for shape in ((1, *size), (2, *chroma))]
+    generator = np.random.default_rng(0)
+    planes = [generator.integers(60, 200, shape, np.uint8) for shape in ((1, *size), (2, *chroma))]
     frames = [Frame(*planes, VIDEO, Fraction(t, 7), Fraction(1, 7)) for t in range(count)]
     results = restored(FrameList(frames), kind(preset=preset, steps=None if preset == "fast" else 1))
     for result, frame in zip(results, frames, strict=True):
         assert (result.size, result.stored_chroma.shape[1:], result.time) == (size, chroma, frame.time)
-        assert result.rgb().isfinite().all()
+        assert np.isfinite(result.rgb()).all()
 
 
 @both_methods
@@ -71,7 +74,7 @@ def test_strength_scales_the_effect(method):
     assert (method(given, strength=0.25) - torch.lerp(given, method(given), 0.25)).abs().max() < 1e-5
 
 
-@pytest.mark.parametrize("settings", [Water(preset="fast"), Deflicker(preset="best", steps=2)], ids=["water", "best"])
+@pytest.mark.parametrize("settings", [Water(preset="fast"), Deflicker(preset="best")], ids=["water", "best"])
 def test_any_span_in_any_order_gives_the_same_pictures(settings):
     count = 420 if isinstance(settings, Water) else 130
     clip = clip_of(flickering(submerged(pan(count, height=16, width=24)), spread=0.02))
@@ -105,21 +108,18 @@ class Counted:
 def test_a_long_clip_is_read_only_a_little_ahead():
     clip, settings = Counted(clip_of(pan(2, speed=0, height=16, width=16))), Deflicker(preset="fast", threads=1)
     with running(settings) as runtime:
-        frames = DeflickerMethod(clip, settings, runtime).restore({}, 0, len(clip))
+        frames = Restoration(clip, settings, runtime).restore(Learned(), 0, len(clip))
         assert all(clip.furthest < number + 250 for number, _ in zip(range(100), frames, strict=False))
         frames.close()
 
 
 def test_frames_too_large_to_hold_are_read_again_with_the_same_result(monkeypatch):
     truth = pan(8)
-    held = deflicker(flickering(truth), truth, steps=2)
-    monkeypatch.setattr(pipeline, "_HELD_BYTES", 0)
-    assert torch.equal(deflicker(flickering(truth), truth, steps=2), held)
+    held = deflicker(flickering(truth), truth)
+    monkeypatch.setattr(memory, "_USUAL_BYTES", 0)
+    assert torch.equal(deflicker(flickering(truth), truth), held)
 
 
 def test_cuts_are_reported():
-    clip, settings = clip_of(torch.cat([pan(5), pan(1, seed=30), pan(4, seed=60)])), Deflicker(preset="fast")
-    with running(settings) as runtime:
-        method = DeflickerMethod(clip, settings, runtime)
-        assert len(list(method.restore({}, 0, 10))) == 10
-    assert method.cuts == {5, 6}
+    clip = clip_of(torch.cat([pan(5), pan(1, seed=30), pan(4, seed=60)]))
+    assert restoration(clip, Deflicker(preset="fast"))[2] == [5, 6]

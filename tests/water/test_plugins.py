@@ -7,24 +7,23 @@ import numpy as np
 import pytest
 import torch
 from onnx import TensorProto, helper, save
+from scenekit import clip_of, pictures_of, restored
 from steadykit import (
-    clip_of,
     deflicker,
     fine,
     flickering,
     levels,
     noise,
     pan,
-    pictures_of,
     psnr,
-    restored,
     submerged,
     water,
 )
 
 from unmurk import UnmurkError, Water
+from unmurk.engine.restoration import Restoration
 from unmurk.runtime import running
-from unmurk.water.method import WaterMethod
+from unmurk.stages.learned import Learned
 
 CLIP = submerged(pan(5))
 
@@ -153,6 +152,9 @@ def test_paper_refuses_at_once_what_cannot_fit():
         def __len__(self):
             return 100
 
+        def frames(self, start, stop):
+            return clip_of(CLIP).frames(start, stop)
+
     settings = Water(preset="paper")
     with running(settings) as runtime, pytest.raises(UnmurkError, match="GB of memory"):
-        WaterMethod(Huge(), settings, runtime).fit()
+        next(Restoration(Huge(), settings, runtime).restore(Learned(), 0, 100))

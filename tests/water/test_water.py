@@ -2,9 +2,8 @@
 
 import pytest
 import torch
+from scenekit import smooth
 from steadykit import HEIGHT, WIDTH, fine, glow, levels, noise, pan, per_frame, psnr, submerged, water
-
-from unmurk.filters import smooth
 
 both_presets = pytest.mark.parametrize("preset", ["fast", "balanced"])
 
@@ -70,7 +69,7 @@ def test_colour_holds_while_a_diver_crosses(preset):
     for t in range(110, 150):
         left = 3 * (t - 110) - 40
         given[t, :, 14:, max(0, left) : max(0, left + 40)] = torch.tensor([0.5, 0.15, 0.1])[:, None, None]
-    background = water(given, preset=preset, steps=None if preset == "fast" else 4)[:, :, :8].mean((2, 3))
+    background = water(given, preset=preset)[:, :, :8].mean((2, 3))
     assert 255 * (background.amax(0) - background.amin(0)).max() < 2
 
 

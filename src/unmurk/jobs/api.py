@@ -3,10 +3,9 @@
 import logging
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from numpy.typing import NDArray
-from torch import Tensor
 
 from unmurk.errors import DamageWarning
 from unmurk.frames import Frame
@@ -18,6 +17,9 @@ from unmurk.jobs.run import RESTORING, run_task
 from unmurk.media.arrays import Arrays
 from unmurk.runtime import Report, ahead, running
 from unmurk.settings import Output, Settings
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 __all__ = ["Record", "restore", "restore_frames"]
 _say = logging.getLogger("unmurk").info
@@ -63,11 +65,13 @@ def restore_frames(
     clip = Arrays(frames, fps)
     with running(settings, progress, _say) as runtime:
         method = methods.create_method(clip, settings, runtime, methods.open_guide(settings, clip))
-        fit, length = method.fit(), method.segment_length
+        learned, length = method.learn(), method.segment_length
 
         def restored() -> Iterator[Frame]:
             for start in range(0, len(clip), length):
-                for number, frame in enumerate(method.restore(fit, start, min(start + length, len(clip))), start + 1):
+                for number, frame in enumerate(
+                    method.restore(learned, start, min(start + length, len(clip))), start + 1
+                ):
                     progress(RESTORING, number, len(clip), "frames")
                     yield frame
 

@@ -103,14 +103,14 @@ def _prepare(order: Order, cores: int, threads: int | None) -> Job:
     if not order.workspace.folder.is_dir():
         raise UnmurkError(f"a worker cannot see {order.output.parent}: all must share a file system")
     job = Job.prepare(order, cores)
-    with _with_threads(job, threads).method(Listener()) as (method, runtime):
-        job.fit(method, runtime)
+    with _with_threads(job, threads).method(Listener()) as method:
+        job.fit(method)
     return job
 
 
 def _restore(segment: range, threads: int | None, job: Job) -> int:
-    with _with_threads(job, threads).method(Listener()) as (method, _):
-        job.restore(method, job.order.workspace.load_tensors("fit"), segment, lambda: None)
+    with _with_threads(job, threads).method(Listener()) as method:
+        job.restore(method, job.learned(), segment, lambda: None)
     return len(segment)
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from skimage import data
 
@@ -46,7 +45,7 @@ def _film(spoil: Callable[[Picture, np.random.Generator], Picture]) -> Iterator[
     for turn in np.linspace(0, np.pi, _FRAMES):
         shift = np.array([[1, 0, -16 + 14 * np.cos(turn)], [0, 1, -2 - 10 * np.sin(turn)]])
         view = cv2.warpAffine(photo, shift, (_WIDTH, _HEIGHT), flags=cv2.INTER_CUBIC).clip(0, 1)
-        yield frame_from_rgb(torch.from_numpy(spoil(view, random).astype(np.float32)))
+        yield frame_from_rgb(spoil(view, random))
 
 
 def _darken(picture: Picture, random: np.random.Generator) -> Picture:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from unmurk.filters import smooth
+from unmurk.filters import median, smooth
+from unmurk.kernels.compiling import Floats
 from unmurk.media.footage import Footage
 from unmurk.media.video import Video
 
@@ -28,12 +27,12 @@ class Glance:
     flicker: float  # the typical wobble of the mean level, whose steady drift does not count
 
     @classmethod
-    def of(cls, start: int, pictures: Tensor) -> Glance:
+    def of(cls, start: int, pictures: Floats) -> Glance:
         """From (T, 3, h, w) consecutive pictures."""
         grey = pictures.mean(1)
-        red, *others = pictures.movedim(1, 0)[:, grey >= grey.median()].mean(1).tolist()
-        wobble = grey.mean((1, 2)).diff(n=2).abs() / 4
-        colours = pictures.mean(0).flatten(1)
+        red, *others = pictures.swapaxes(0, 1)[:, grey >= median(grey)].mean(1).tolist()
+        wobble = abs(np.diff(grey.mean((1, 2)), 2)) / 4
+        colours = pictures.mean(0).reshape(3, -1)
         light = colours.sum(0) + 1e-6  # what is black has no colour to speak of
         greenness = (colours[1] - colours[::2].mean(0)) / (colours[1] + 0.02)
         return cls(
@@ -42,8 +41,8 @@ class Glance:
             cast=1 - red / max(*others, 0.01),
             green=float((greenness * light).sum() / light.sum()),
             red=float(light[colours[0] - colours[1] > 0.3].sum() / light.sum()),
-            detail=float((grey - smooth(grey, 4)).abs().mean()),
-            flicker=float(wobble.median()) if len(wobble) else 0,
+            detail=float(abs(grey - smooth(grey, 4)).mean()),
+            flicker=median(wobble),
         )
 
 
@@ -51,7 +50,7 @@ def glance_at(clip: Footage) -> list[Glance]:
     """Blank places are left out, unless all are blank."""
     starts = {_reachable(clip, len(clip) * place // _PLACES) for place in range(_PLACES)}
     glances = [
-        Glance.of(start, torch.stack([frame.rgb(_SIZE).clamp(0, 1) for frame in clip.frames(start, start + _FRAMES)]))
+        Glance.of(start, np.stack([frame.rgb(_SIZE).clip(0, 1) for frame in clip.frames(start, start + _FRAMES)]))
         for start in sorted(starts)
     ]
     return [glance for glance in glances if glance.detail > _BLANK * glance.brightness**0.5] or glances

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from unmurk.engine.restoration import Restoration
 from unmurk.errors import UnmurkError, explaining
 from unmurk.frames import Clip, Frame
 from unmurk.jobs import methods
@@ -21,9 +22,9 @@ from unmurk.media.reading import for_methods, open_footage
 from unmurk.media.video import Video
 from unmurk.media.video_writer import VideoWriter
 from unmurk.media.writer import Writer
-from unmurk.method import Fit, Method, known_cuts
-from unmurk.runtime import Report, Runtime, Say, ahead, running
+from unmurk.runtime import Report, Say, ahead, running
 from unmurk.settings import Output, Settings
+from unmurk.stages.learned import Learned
 
 
 @dataclass(frozen=True)
@@ -63,19 +64,23 @@ class Job:
         return cls(order, clip, methods.open_guide(settings, clip), writer)
 
     @contextmanager
-    def method(self, listener: Listener) -> Iterator[tuple[Method, Runtime]]:
-        with running(self.order.settings, listener.report, listener.say, self._remember) as runtime:
-            yield methods.create_method(self.clip, self.order.settings, runtime, self.guide), runtime
+    def method(self, listener: Listener) -> Iterator[Restoration]:
+        checkpoints = self.order.workspace.folder / "checkpoints"
+        with running(self.order.settings, listener.report, listener.say, checkpoints) as runtime:
+            yield methods.create_method(self.clip, self.order.settings, runtime, self.guide)
 
-    def fit(self, method: Method, runtime: Runtime) -> None:
+    def fit(self, method: Restoration) -> None:
         workspace, began = self.order.workspace, time.perf_counter()
         if workspace.note("fit"):
             return
-        fit = method.fit()
-        note = {"segment_length": method.segment_length, "device": str(runtime.device)}
+        learned = method.learn()
+        note = {"segment_length": method.segment_length}
         with explaining("write", self.order.output):
-            workspace.save_tensors("fit", fit)
+            workspace.save_arrays("fit", learned.to_arrays())
             workspace.write_note("fit", note | {"seconds": time.perf_counter() - began})
+
+    def learned(self) -> Learned:
+        return Learned.from_arrays(self.order.workspace.load_arrays("fit"))
 
     def segments(self) -> list[range]:
         """Once the fit is done."""
@@ -86,12 +91,12 @@ class Job:
         notes = {segment: self.order.workspace.note(_name(segment)) for segment in self.segments()}
         return [segment for segment, note in notes.items() if not note or note["bytes"] != self._bytes(segment)]
 
-    def restore(self, method: Method, fit: Fit, segment: range, advance: Callable[[], None]) -> None:
+    def restore(self, method: Restoration, learned: Learned, segment: range, advance: Callable[[], None]) -> None:
         clip, workspace, began = self.clip, self.order.workspace, time.perf_counter()
         numbers, lost = clip.span[segment.start : segment.stop], []
 
         def readable() -> Iterator[tuple[int, Frame]]:
-            for number, frame in zip(numbers, ahead(method.restore(fit, segment.start, segment.stop)), strict=True):
+            for number, frame in zip(numbers, ahead(method.restore(learned, segment.start, segment.stop)), strict=True):
                 if number in clip.lost:
                     lost.append(number)
                 else:
@@ -104,7 +109,8 @@ class Job:
                 "bytes": self._bytes(segment),
                 "lost": lost,
                 "flawed": sum(number in clip.flawed for number in numbers),
-                "cuts": [clip.span[cut] for cut in sorted(known_cuts(method, fit)) if cut in segment and cut > 0],
+                "cuts": [clip.span[cut] for cut in sorted(method.cuts) if cut in segment and cut > 0],
+                "device": method.device,
                 "seconds": time.perf_counter() - began,
             }
             workspace.write_note(_name(segment), note)
@@ -145,23 +151,13 @@ class Job:
             verb=methods.verb_of(order.settings),
             settings=settings,
             seed=order.settings.seed,
-            device=fit["device"],
+            device=next((note["device"] for note in notes.values() if note["device"] != "cpu"), "cpu"),
             frames=len(numbers),
             cuts=[cut for note in notes.values() for cut in note["cuts"]],
             left_out=[*self.writer.left_out, *uncarried],
             notes=self.writer.notes + ["deinterlaced the video"] * interlaced,
             timings={"fit": fit["seconds"], "restore": restoring, "join": time.perf_counter() - began},
         )
-
-    def _remember(self, name: str, step: Callable[[], Fit]) -> Fit:
-        workspace, name = self.order.workspace, f"step-{name}"
-        if not workspace.note(name):
-            result = step()
-            with explaining("write", self.order.output):
-                workspace.save_tensors(name, result)
-                workspace.write_note(name, {"keys": list(result)})
-        stored = workspace.load_tensors(name)
-        return {key: stored[key] for key in self._note(name)["keys"]}  # the format forgets their order
 
     def _bytes(self, segment: range) -> int:
         numbers = self.clip.span[segment.start : segment.stop]

@@ -3,30 +3,18 @@
 import os
 from pathlib import Path
 
+from unmurk.engine.restoration import Restoration
 from unmurk.errors import UnmurkError
 from unmurk.frames import Clip
 from unmurk.media.arrays import Arrays
 from unmurk.media.footage import Footage
 from unmurk.media.reading import for_methods, open_footage
-from unmurk.method import Method
 from unmurk.runtime import Runtime
-from unmurk.settings import VERBS, Dark, Deflicker, Settings, Water
+from unmurk.settings import VERBS, Deflicker, Settings
 
 
-def create_method(clip: Clip, settings: Settings, runtime: Runtime, guide: Clip | None) -> Method:
-    """Each is imported here, so that a run pays for one only."""
-    if isinstance(settings, Dark):
-        from unmurk.dark.method import DarkMethod
-
-        return DarkMethod(clip, settings, runtime)
-    if isinstance(settings, Water):
-        from unmurk.water.method import WaterMethod
-
-        return WaterMethod(clip, settings, runtime, look_from=guide)
-    assert isinstance(settings, Deflicker)
-    from unmurk.steady.method import DeflickerMethod
-
-    return DeflickerMethod(clip, settings, runtime, source=guide)
+def create_method(clip: Clip, settings: Settings, runtime: Runtime, guide: Clip | None) -> Restoration:
+    return Restoration(clip, settings, runtime, guide)
 
 
 def verb_of(settings: Settings) -> str:

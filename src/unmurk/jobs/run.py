@@ -30,14 +30,14 @@ Runner = Callable[[Order, Listener], tuple[Path, Record]]
 
 def run_here(order: Order, listener: Listener) -> tuple[Path, Record]:
     job = Job.prepare(order, count_cores())
-    with job.method(listener) as (method, runtime):
-        if runtime.device.type != "cpu":
-            listener.say(f"using {runtime.device}")
-        job.fit(method, runtime)
-        fit, (segments, done) = order.workspace.load_tensors("fit"), remaining(job, listener)
+    with job.method(listener) as method:
+        job.fit(method)
+        learned, (segments, done) = job.learned(), remaining(job, listener)
         count = itertools.count(done + 1)
         for segment in segments:
-            job.restore(method, fit, segment, lambda: listener.report(RESTORING, next(count), len(job.clip), "frames"))
+            job.restore(
+                method, learned, segment, lambda: listener.report(RESTORING, next(count), len(job.clip), "frames")
+            )
     return job.finish()
 
 

@@ -19,7 +19,6 @@ from unmurk.metrics.catalogue import METRICS, SAMPLED_FRAMES, SOURCE
 from unmurk.metrics.ilniqe import ilniqe
 from unmurk.metrics.niqe import niqe
 from unmurk.metrics.niqmc import niqmc
-from unmurk.metrics.plugin import Scorer, name_of
 from unmurk.metrics.pristine import MODELS, load_model
 from unmurk.metrics.statistics import Picture
 from unmurk.metrics.temporal import Steadiness
@@ -83,6 +82,8 @@ def score_clips(
         for name, given in metrics.items():
             try:
                 if given is not None:
+                    from unmurk.metrics.plugin import Scorer  # with it comes PyTorch
+
                     of_pictures[name] = Scorer(given, runtime)
                 elif name in _OF_PICTURES:
                     arrays = load_model(name, models.get(name), listener.say) if name in MODELS else []
@@ -123,6 +124,8 @@ def _named(chosen: Sequence[object], clips: Clips) -> dict[str, object]:
                 raise UnmurkError(f"{name} needs --reference")
             named[name] = None
         else:
+            from unmurk.metrics.plugin import name_of
+
             name = name_of(given)
             while name in named or name in METRICS:
                 name += "_"
@@ -135,7 +138,7 @@ def _sampled(clip: View, metrics: dict[str, PictureMetric], frames: int, runtime
     numbers = spread(len(clip), frames if metrics else 0)
     pictures = map(levels, clip.frames() if len(numbers) == len(clip) else map(clip.frame, numbers))
     # Users' models stay on one thread, since they may hold state.
-    own = {name: metric for name, metric in metrics.items() if isinstance(metric, Scorer)}
+    own = {name: metric for name, metric in metrics.items() if name not in METRICS}
 
     def built_in(picture: Picture) -> tuple[Picture, dict[str, float]]:
         return picture, {name: metric(picture) for name, metric in metrics.items() if name not in own}

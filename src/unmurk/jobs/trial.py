@@ -1,7 +1,7 @@
 """Take a part of a clip through the method and the writer, and scale what it cost up to the whole."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from unmurk.media.formats import choose_suffix, choose_writer
 from unmurk.media.reading import open_footage
 from unmurk.media.recordings import main_video
 from unmurk.media.video import Video
-from unmurk.method import Fit
 from unmurk.runtime import ahead, count_cores, running
 from unmurk.settings import Output, Settings
 
@@ -41,6 +40,9 @@ class _Watched:
     def __len__(self) -> int:
         return len(self.footage)
 
+    def key_frames(self) -> Sequence[int]:
+        return self.footage.key_frames()
+
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         for number, frame in enumerate(self.footage.frames(start, stop), start):
             self.read.add(number)
@@ -54,24 +56,18 @@ def try_out(
     part, watched = clip.part(shown), _Watched(clip.part(fitted), clip.rate, clip.size)
     suffix = choose_suffix(clip, options)
     writer = choose_writer(part, suffix, options, encoder_threads(settings, count_cores()), "preview")
-    surveying, waiting, awaited = 0.0, 0.0, 1
+    waiting, awaited = 0.0, 1
 
-    def timed(_: str, step: Callable[[], Fit]) -> Fit:
-        nonlocal surveying
-        start, result = time.perf_counter(), step()
-        surveying += time.perf_counter() - start
-        return result
-
-    with running(settings, listener.report, listener.say, timed) as runtime:
+    with running(settings, listener.report, listener.say) as runtime:
         method = methods.create_method(watched, settings, runtime, methods.open_guide(settings, watched.footage))
-        began, fit = time.perf_counter(), method.fit()
+        began, learned = time.perf_counter(), method.learn()
         fitting = time.perf_counter() - began
         watched.read.clear()
 
         def restored() -> Iterator[tuple[int, Frame]]:
             nonlocal waiting, awaited
             listener.report(RESTORING, 0, len(shown), "frames")
-            frames = ahead(method.restore(fit, shown.start - fitted.start, shown.stop - fitted.start))
+            frames = ahead(method.restore(learned, shown.start - fitted.start, shown.stop - fitted.start))
             for done, (number, frame) in enumerate(zip(shown, frames, strict=True), 1):
                 if done == 1:
                     waiting, awaited = time.perf_counter() - began - fitting, max(1, len(watched.read))
@@ -82,13 +78,11 @@ def try_out(
     written = writer.finish(folder, ["trial"], list(shown))
     flowing = time.perf_counter() - began - fitting - waiting
 
-    # A survey grows with the clip and a network's training does not, but for the paper's, which holds every frame.
-    growing = fitting if settings.preset == "paper" else surveying
     # The wait for the first frame was work on all that had been read by then. What was read later is in `flowing`.
     in_advance = max(0, 1 - (len(watched.read) - awaited) / len(shown))
-    each = growing / len(fitted) + in_advance * waiting / awaited + flowing / len(shown)
+    each = in_advance * waiting / awaited + flowing / len(shown)
     result = replace(open_footage(written, rate=options.fps), hdr=clip.hdr)
-    return Trial(result, fitting - growing + each * len(clip), _whole_size(result, len(clip)))
+    return Trial(result, fitting + each * len(clip), _whole_size(result, len(clip)))
 
 
 def _whole_size(part: Footage, frames: int) -> int:

@@ -7,15 +7,16 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
+import safetensors.numpy
 from filelock import FileLock, Timeout
+from numpy.typing import NDArray
 
 from unmurk.disk import appearing
 from unmurk.errors import UnmurkError, explaining
-from unmurk.method import Fit
 
 FORMAT = 1
 SUFFIX = ".unmurk-work"
@@ -42,7 +43,7 @@ def claimed(output: Path) -> Iterator[Path]:
         yield folder
         finished = True
     finally:
-        spent = finished or not any(folder.glob("*/*.json"))
+        spent = finished or not any(chain(folder.glob("*/*.json"), folder.glob("*/checkpoints/*")))
         if spent:
             shutil.rmtree(folder, ignore_errors=True)
         lock.release()
@@ -82,11 +83,9 @@ class Workspace:
         with appearing(self.folder / f"{step}.json") as draft:
             draft.write_text(json.dumps(note))
 
-    def save_tensors(self, name: str, tensors: Fit) -> None:
-        # Copies, since the format refuses views and tensors that share memory.
-        copies = {key: tensor.detach().contiguous().clone() for key, tensor in tensors.items()}
+    def save_arrays(self, name: str, arrays: dict[str, NDArray[Any]]) -> None:
         with appearing(self.folder / f"{name}.safetensors") as draft:
-            draft.write_bytes(safetensors.torch.save(copies))
+            draft.write_bytes(safetensors.numpy.save(arrays))
 
-    def load_tensors(self, name: str) -> Fit:
-        return safetensors.torch.load((self.folder / f"{name}.safetensors").read_bytes())
+    def load_arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        return safetensors.numpy.load((self.folder / f"{name}.safetensors").read_bytes())

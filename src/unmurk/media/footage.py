@@ -2,14 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from unmurk.errors import UnmurkError
@@ -56,6 +55,10 @@ class Footage(ABC):
     def rate(self) -> float:
         return float(len(self) / (self.time(self.span.stop) - self.time(self.span.start)))
 
+    def key_frames(self) -> Sequence[int]:
+        """The clip's frames at which reading can start at no extra cost."""
+        return range(len(self))
+
     def time(self, number: int) -> Fraction:
         """When a frame of the file starts, in seconds."""
         return int(self.ticks[number]) * self.time_base
@@ -68,7 +71,9 @@ class Footage(ABC):
             yield self._present(number, frame)
             due, last = number + 1, frame
         if due < wanted.stop:
-            black = Frame(torch.zeros(1, *self.pixels.size), torch.zeros(2, *self.pixels.chroma_size))
+            black = Frame(
+                np.zeros((1, *self.pixels.size), np.float32), np.zeros((2, *self.pixels.chroma_size), np.float32)
+            )
             yield from self._stand_in(range(due, wanted.stop), last or black)
 
     def between(self, start: float, end: float) -> Self:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from unmurk.filters import resize
+from unmurk.filters import floats, resize, size_of
 from unmurk.frames import Frame
+from unmurk.kernels import pixels as kernels
+from unmurk.kernels.compiling import Floats
 from unmurk.media.pixels import PQ
 
 _WHITE_NITS, _KNEE, _STEPS = 203, 0.75, 1 << 17
@@ -30,11 +30,12 @@ class HdrCurve:
     def to_working(self, frame: Frame) -> Frame:
         luma = self._forward(frame.luma())
         chroma = frame.chroma()
-        return frame.with_planes(luma, chroma.mul_(self._slope(resize(luma, (chroma.shape[1], chroma.shape[2])))))
+        chroma *= self._slope(resize(luma, size_of(chroma)))
+        return frame.with_planes(luma, chroma)
 
     def to_signal(self, frame: Frame) -> Frame:
         luma, chroma = frame.luma(), frame.chroma()
-        chroma /= self._slope(resize(luma, (chroma.shape[1], chroma.shape[2])))
+        chroma /= self._slope(resize(luma, size_of(chroma)))
         return frame.with_planes(self._backward(luma), chroma)
 
     @cached_property
@@ -65,13 +66,13 @@ class HdrCurve:
 
 class _Table:
     def __init__(self, inputs: NDArray[np.float64], outputs: NDArray[np.float64]) -> None:
-        self.scale = (_STEPS - 1) / float(inputs[-1] - inputs[0])
-        self.offset = 0.5 - self.scale * float(inputs[0])
-        self.values = torch.from_numpy(np.interp(np.linspace(inputs[0], inputs[-1], _STEPS), inputs, outputs)).float()
+        scale = (_STEPS - 1) / (inputs[-1] - inputs[0])
+        self._placing = floats([scale, 0.5 - scale * inputs[0]])
+        self._values = floats(np.interp(np.linspace(inputs[0], inputs[-1], _STEPS), inputs, outputs))
 
-    def __call__(self, image: Tensor) -> Tensor:
-        places = image.mul(self.scale).add_(self.offset).int().clamp_(0, _STEPS - 1)
-        return self.values.to(image.device).index_select(0, places.flatten()).view(image.shape)
+    def __call__(self, image: Floats) -> Floats:
+        kernels.look_up(image.ravel(), self._placing, self._values, result := np.empty(image.size, np.float32))
+        return result.reshape(image.shape)
 
 
 def _nits(signal: NDArray[np.float64], transfer: int) -> NDArray[np.float64]:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from torch import Tensor
+import numpy as np
 
 from unmurk.frames import Frame
+from unmurk.kernels.compiling import Plane
 
 _ONE = 1 << 16
 
@@ -43,9 +44,9 @@ class Orientation:
     def turn_size(self, size: tuple[int, int]) -> tuple[int, int]:
         return (size[1], size[0]) if self.transpose else size
 
-    def turn_planes(self, planes: Tensor) -> Tensor:
+    def turn_planes(self, planes: Plane) -> Plane:
         axes = [-1] * self.mirror + [-2] * self.flip
-        return (planes.mT if self.transpose else planes).flip(axes).contiguous()
+        return np.flip(planes.mT if self.transpose else planes, tuple(axes))
 
     def turn(self, frame: Frame) -> Frame:
         luma, chroma = self.turn_planes(frame.stored_luma), self.turn_planes(frame.stored_chroma)

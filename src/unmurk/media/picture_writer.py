@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from unmurk.disk import appearing
@@ -108,17 +107,17 @@ class PictureWriter:
 
 def _filled(frame: Frame, channels: int, dtype: type[np.generic]) -> NDArray[Any]:
     picture = np.empty((*frame.size, channels), dtype)
-    fill_rgb(torch.from_numpy(picture), frame)
+    fill_rgb(picture, frame)
     return picture
 
 
 def _unclipped(frame: Frame) -> NDArray[np.float32]:
     """R'G'B' over all of `SRGB_RANGE`: the frame is read with black and white moved to that range's ends."""
-    (low, high), coding = SRGB_RANGE, frame.coding
+    (low, high), matrix = SRGB_RANGE, frame.matrix
     wide = replace(
-        coding,
-        black=coding.black + low * coding.luma_span,
-        luma_span=(high - low) * coding.luma_span,
-        chroma_span=(high - low) * coding.chroma_span,
+        matrix,
+        black=matrix.black + low * matrix.luma_span,
+        luma_span=(high - low) * matrix.luma_span,
+        chroma_span=(high - low) * matrix.chroma_span,
     )
-    return np.asarray(_filled(replace(frame, coding=wide), 3, np.float32) * (high - low) + low, np.float32)
+    return np.asarray(_filled(replace(frame, matrix=wide), 3, np.float32) * (high - low) + low, np.float32)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from natsort import natsorted, ns
 
 from unmurk.errors import UnmurkError, explaining
@@ -49,7 +48,7 @@ class Pictures(Footage):
             colour = space.to_srgb(colour)
         elif colour.shape[2] == 1 and self.pixels.layout != "grey":
             colour = colour.repeat(3, axis=2)
-        return frame_from_rgb(torch.from_numpy(colour))
+        return frame_from_rgb(colour)
 
 
 def open_pictures(path: Path, files: list[Path], rate: float) -> Pictures:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Literal
 
 from unmurk.errors import UnmurkError
-from unmurk.frames import Coding
+from unmurk.frames import ColourMatrix
 from unmurk.media.orientation import Orientation
 
 SHORTEST_SIDE, LONGEST_SIDE, MOST_PIXELS = 16, 16384, 8192 * 8192
@@ -61,14 +61,14 @@ class Pixels:
         return name if self.depth == 8 else f"{name}{self.depth}le"
 
     @property
-    def coding(self) -> Coding:
+    def colour_matrix(self) -> ColourMatrix:
         # Players guess an untagged file's matrix from its size.
         guess = BT709 if self.width >= 1280 or self.height > 576 else BT601
         red, blue = _LUMA_SHARES.get(self.matrix, _LUMA_SHARES[guess])
         step, top = 1 << self.depth - 8, (1 << self.depth) - 1
         if self.range == FULL:
-            return Coding(red, blue, 0, top, 128 * step, top)
-        return Coding(red, blue, 16 * step, 219 * step, 128 * step, 224 * step)
+            return ColourMatrix(red, blue, 0, top, 128 * step, top)
+        return ColourMatrix(red, blue, 16 * step, 219 * step, 128 * step, 224 * step)
 
 
 def check_size(name: object, height: int, width: int) -> None:

@@ -4,14 +4,13 @@ from functools import lru_cache
 from typing import Any
 
 import av
-import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from unmurk.filters import resize
-from unmurk.frames import Frame, mix_channels
+from unmurk.filters import floats, mix_channels, resize, size_of
+from unmurk.frames import Frame
+from unmurk.kernels import pixels as kernels
+from unmurk.kernels.compiling import Floats, Plane
 from unmurk.media.pixels import Pixels
 from unmurk.media.rgb import fill_rgb, frame_from_rgb
 
@@ -22,33 +21,31 @@ def read_planes(picture: av.VideoFrame, pixels: Pixels) -> Frame:
     """`picture` is laid out as `pixels` says."""
     planes = _views(picture, pixels)
     if pixels.layout == "rgb":
-        return frame_from_rgb(torch.from_numpy(planes[0]).unflatten(1, (-1, 3)))
-    # Torch can do little with unsigned 16-bit numbers.
-    dtype = {8: np.uint8, 16: np.float32}.get(pixels.depth, np.int16)
-    luma = planes[0].view(np.int16) if dtype is np.int16 else planes[0]
+        return frame_from_rgb(planes[0].reshape(pixels.height, -1, 3))
     if pixels.layout == "grey":
-        chroma = np.full((2, *pixels.chroma_size), pixels.coding.neutral, dtype)
+        chroma = np.full((2, *pixels.chroma_size), pixels.colour_matrix.neutral, planes[0].dtype)
     else:
-        chroma = np.stack(planes[1:3], dtype=dtype, casting="unsafe")
-    return Frame(torch.from_numpy(np.ascontiguousarray(luma, dtype))[None], torch.from_numpy(chroma), pixels.coding)
+        chroma = np.stack(planes[1:3])
+    # A copy, since a view would keep the decoder's whole padded picture alive.
+    return Frame(planes[0][None].copy(), chroma, pixels.colour_matrix)
 
 
 def write_planes(frame: Frame, pixels: Pixels, *, grey: bool) -> av.VideoFrame:
     """A picture laid out and tagged as `pixels` says. With `grey`, its chroma is neutral."""
     picture = av.VideoFrame(pixels.width, pixels.height, pixels.format)
     tag_colours(picture, pixels)
-    planes, target = _views(picture, pixels), pixels.coding
+    planes, target = _views(picture, pixels), pixels.colour_matrix
     if pixels.layout == "rgb":
-        fill_rgb(torch.from_numpy(planes[0]).unflatten(1, (-1, 3)), frame)
+        fill_rgb(planes[0].reshape(pixels.height, -1, 3, copy=False), frame)
         return picture
-    if (frame.coding.red, frame.coding.blue) != (target.red, target.blue):
-        mixed = mix_channels(target.from_rgb(), frame.rgb())
+    if (frame.matrix.red, frame.matrix.blue) != (target.red, target.blue):
+        mixed = mix_channels(target.from_rgb, frame.rgb())
         frame = Frame(mixed[:1], mixed[1:])
-    given, chroma = frame.coding, frame.stored_chroma
+    given, chroma = frame.matrix, frame.stored_chroma
     scale = target.luma_span / given.luma_span
     _quantise(frame.stored_luma[0], scale, target.black - scale * given.black, planes[0], pixels.depth)
-    if chroma.shape[1:] != pixels.chroma_size:
-        chroma = resize(chroma.float(), pixels.chroma_size)
+    if size_of(chroma) != pixels.chroma_size:
+        chroma = resize(chroma, pixels.chroma_size)
     scale = 0 if grey else target.chroma_span / given.chroma_span
     for values, plane in zip(chroma, planes[1:], strict=False):
         _quantise(values, scale, target.neutral - scale * given.neutral, plane, pixels.depth)
@@ -69,22 +66,19 @@ def _views(picture: av.VideoFrame, pixels: Pixels) -> list[NDArray[Any]]:
     return views
 
 
-def _quantise(values: Tensor, scale: float, offset: float, plane: NDArray[Any], depth: int) -> None:
+def _quantise(values: Plane, scale: float, offset: float, plane: NDArray[Any], depth: int) -> None:
     """plane = values · scale + offset, dithered, rounded and clipped, in one pass over the memory."""
-    if not values.is_floating_point() and (scale, offset) == (1, 0):
-        plane[:] = values.cpu().numpy()
+    if values.dtype == plane.dtype and (scale, offset) == (1, 0):
+        plane[:] = values
         return
-    floats, dither = values.detach().float().cpu().numpy(), _dither(plane.shape[1])
-    kind = cv2.CV_8U if depth == 8 else cv2.CV_16U
-    for top in range(0, len(plane), _DITHER_ROWS):
-        strip = plane[top : top + _DITHER_ROWS]
-        cv2.addWeighted(floats[top : top + len(strip)], scale, dither[: len(strip)], 1, offset, strip, kind)
-        if 8 < depth < 16:
-            np.minimum(strip, (1 << depth) - 1, out=strip)
+    assert values.shape == plane.shape
+    # With their padding the rows are contiguous, which the kernel needs to be vectorised.
+    rows = np.lib.stride_tricks.as_strided(plane, (len(plane), plane.strides[0] // plane.itemsize))
+    kernels.quantise(values, floats([scale, offset + 0.5, 0, (1 << depth) - 1]), _dither(plane.shape[1]), rows)
 
 
 @lru_cache(maxsize=4)
-def _dither(width: int) -> NDArray[np.float32]:
+def _dither(width: int) -> Floats:
     """Against banding: the R2 sequence, which has no coarse pattern. It is too weak to move a whole number."""
     rows, columns = np.ogrid[:_DITHER_ROWS, :width]
     fraction = (0.7548776662 * columns + 0.5698402910 * rows) % 1

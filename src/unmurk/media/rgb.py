@@ -1,56 +1,48 @@
 """Interleaved R'G'B' or grey pictures to frames, and back."""
 
-import cv2
+from typing import Any
+
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import DTypeLike, NDArray
 
-from unmurk.filters import resize, strips
-from unmurk.frames import Coding, Frame, mix_channels
+from unmurk.filters import floats
+from unmurk.frames import BT709_FLOATS, ColourMatrix, Frame
+from unmurk.kernels import pixels as kernels
 
-# 8-bit colour is held in 16-bit planes: exact to 1/128 of a level, in half the memory of floats.
-_FINE = Coding(luma_span=255 * 64, neutral=1 << 14, chroma_span=255 * 64)
-_STRIP = 1 << 16  # pixels
+_KERNEL_TYPES = np.uint8, np.uint16, np.float32
 
 
-def white(dtype: torch.dtype) -> float:
-    return 1.0 if dtype.is_floating_point else torch.iinfo(dtype).max
+def white(dtype: DTypeLike) -> float:
+    return 1.0 if np.issubdtype(dtype, np.floating) else np.iinfo(np.dtype(dtype).name).max
 
 
-def frame_from_rgb(picture: Tensor) -> Frame:
+def frame_from_rgb(picture: NDArray[Any]) -> Frame:
     """From (H, W, 3) or (H, W, 1): uint8, uint16, or floats in [0, 1]."""
-    height, width, channels = picture.shape
+    (height, width, channels), top = picture.shape, white(picture.dtype)
     if channels == 1:
-        luma = picture.permute(2, 0, 1).float().contiguous()
-        chroma = luma.new_zeros(2, -(-height // 2), -(-width // 2))
-        return Frame(luma, chroma, Coding(luma_span=white(picture.dtype)))
-    if picture.is_cpu and picture.dtype == torch.uint8:  # the common case, at which OpenCV is five times faster
-        planes = np.empty((3, height, width), np.uint16)
-        affine = np.c_[_FINE.from_rgb().numpy() * (_FINE.luma_span / 255), [0, _FINE.neutral, _FINE.neutral]]
-        for rows in _strips(picture):
-            cv2.split(cv2.transform(picture[rows].numpy().astype(np.uint16), affine), list(planes[:, rows]))
-        signed = torch.from_numpy(planes.view(np.int16))
-        return Frame(signed[:1], signed[1:], _FINE)
-    # The product reads the samples where they lie, whichever way they are interleaved.
-    mixed = mix_channels(Coding().from_rgb() / white(picture.dtype), picture.float().permute(2, 0, 1))
-    return Frame(mixed[:1], mixed[1:])
+        chroma = np.zeros((2, -(-height // 2), -(-width // 2)), np.float32)
+        return Frame(floats(picture[None, ..., 0]), chroma, ColourMatrix(luma_span=top))
+    # 8-bit colour is held in 16-bit planes: exact to 1/200 of a level, in half the memory of floats.
+    dtype, matrix = (np.uint16, BT709_FLOATS.in_16_bits) if picture.dtype == np.uint8 else (np.float32, BT709_FLOATS)
+    frame = Frame(np.empty((1, height, width), dtype), np.empty((2, height, width), dtype), matrix)
+    rows = np.require(picture, picture.dtype if picture.dtype in _KERNEL_TYPES else np.float32, ("C", "W")).reshape(
+        height, -1
+    )
+    kernels.from_rgb(rows, matrix.from_rgb / top, frame.storing(), frame.stored_luma[0], frame.stored_chroma)
+    return frame
 
 
-def fill_rgb(picture: Tensor, frame: Frame) -> Tensor:
+def fill_rgb[Picture: NDArray[Any]](picture: Picture, frame: Frame) -> Picture:
     """Write a frame, clipped, into a picture as `frame_from_rgb` takes them, and return that."""
-    coding, top = frame.coding, white(picture.dtype)
-    luma, chroma = frame.stored_luma, frame.stored_chroma
-    if chroma.shape[1:] != frame.size:
-        chroma = resize(chroma.float(), frame.size)
-    affine = (coding.stored_to_rgb() if picture.shape[2] == 3 else coding.stored_to_grey()) * top
-    affine[:, 3] += 0.0 if picture.is_floating_point() else 0.5  # the copy truncates
-    matrix, offset = affine.to(luma.device).split([3, 1], 1)
-    for rows in _strips(picture):
-        planes = torch.cat([luma[:, rows].float(), chroma[:, rows].float()]).flatten(1)
-        for channel, plane in enumerate(torch.addmm(offset, matrix, planes).clamp_(0, top)):
-            picture[rows, :, channel] = plane.view(-1, picture.shape[1])
+    assert picture.shape[:2] == frame.size
+    top, half = white(picture.dtype), 0 if np.issubdtype(picture.dtype, np.floating) else 0.5  # storing truncates
+    if picture.shape[2] == 1:
+        picture[..., 0] = (frame.luma()[0] * top + half).clip(0, top)
+        return picture
+    direct = picture.dtype in _KERNEL_TYPES and picture.flags.c_contiguous
+    target = picture if direct else np.empty(picture.shape, np.float32)
+    luma, chroma, store = frame.stored_luma[0], floats(frame.stored_chroma), floats([top, half, 0, top])
+    kernels.to_rgb(luma, chroma, frame.subsampling[0], frame.matrix.stored_to_rgb, store, target.reshape(len(luma), -1))
+    if not direct:
+        picture[:] = target
     return picture
-
-
-def _strips(picture: Tensor) -> list[slice]:
-    return strips(picture.shape[0], picture.shape[1], _STRIP, picture.device)

@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from unmurk.filters import resize
-from unmurk.frames import Frame, mix_channels
+from unmurk.filters import floats, mix_channels
+from unmurk.frames import Frame
 from unmurk.media.footage import Footage
 from unmurk.media.pixels import BT2020
 from unmurk.media.rgb import fill_rgb
 
-_FROM_BT2020 = torch.tensor([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
+_FROM_BT2020 = floats([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 _GAMMA = 2.4
 
 
@@ -42,10 +41,10 @@ class View:
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         for frame in self.footage.frames(start, stop):
             if self.footage.pixels.primaries == BT2020:
-                light = mix_channels(_FROM_BT2020, frame.rgb(self.size).clamp_(min=0) ** _GAMMA)
-                yield Frame.from_rgb(light.clamp_(0, 1) ** (1 / _GAMMA))
+                light = mix_channels(_FROM_BT2020, frame.rgb(self.size).clip(0) ** _GAMMA)
+                yield Frame.from_rgb(light.clip(0, 1) ** (1 / _GAMMA))
             elif frame.size != self.size:
-                yield frame.with_planes(resize(frame.luma(), self.size), resize(frame.chroma(), self.size))
+                yield frame.with_planes(frame.luma(self.size), frame.chroma(self.size))
             else:
                 yield frame
 
@@ -57,12 +56,12 @@ def side_by_side(left: Frame, right: Frame) -> Frame:
     """Two frames of one size as one. An odd last row or column is dropped, since 4:2:0 cannot hold it."""
     height, width = (side // 2 * 2 for side in left.size)
     left, right = left.cropped(0, 0, height, width), right.cropped(0, 0, height, width)
-    if (left.coding, left.stored_chroma.shape) != (right.coding, right.stored_chroma.shape):
+    if (left.matrix, left.stored_chroma.shape) != (right.matrix, right.stored_chroma.shape):
         left, right = Frame.from_rgb(left.rgb()), Frame.from_rgb(right.rgb())
     luma, chroma = (left.stored_luma, right.stored_luma), (left.stored_chroma, right.stored_chroma)
-    return replace(left, stored_luma=torch.cat(luma, 2), stored_chroma=torch.cat(chroma, 2))
+    return replace(left, stored_luma=np.concatenate(luma, 2), stored_chroma=np.concatenate(chroma, 2))
 
 
 def levels(frame: Frame) -> NDArray[np.uint8]:
     """(H, W, 3) of 8-bit R'G'B'."""
-    return fill_rgb(torch.empty(*frame.size, 3, dtype=torch.uint8), frame).numpy()
+    return fill_rgb(np.empty((*frame.size, 3), np.uint8), frame)

@@ -15,13 +15,13 @@ _VMAF_SIDE = 48
 
 def psnr(pairs: Pairs) -> float:
     """-10 log₁₀ of the squared error of R'G'B' in [0, 1], averaged over all frames."""
-    errors = [mean_squared_error(*(frame.rgb().clamp(0, 1).numpy() for frame in pair)) for pair in pairs]
+    errors = [mean_squared_error(*(frame.rgb().clip(0, 1) for frame in pair)) for pair in pairs]
     return -10 * math.log10(max(sum(errors) / len(errors), 10 ** (-_BEST_PSNR / 10)))
 
 
 def ssim(pairs: Pairs) -> float:
     """The frames' mean, on BT.709 luma with the Gaussian window of Wang et al. 2004."""
-    lumas = ([Frame.from_rgb(frame.rgb().clamp(0, 1)).luma()[0].numpy() for frame in pair] for pair in pairs)
+    lumas = ([Frame.from_rgb(frame.rgb().clip(0, 1)).luma()[0] for frame in pair] for pair in pairs)
     how = {"data_range": 1, "gaussian_weights": True, "use_sample_covariance": False}
     scores = [float(structural_similarity(*pair, **how)) for pair in lumas]
     return sum(scores) / len(scores)

@@ -5,7 +5,8 @@ from pathlib import Path
 import torch
 
 from unmurk.errors import UnmurkError
-from unmurk.filters import resize
+from unmurk.filters import resize, size_of
+from unmurk.kernels.compiling import Floats
 from unmurk.metrics.statistics import Picture
 from unmurk.plugins import Model
 from unmurk.runtime import Runtime
@@ -21,15 +22,17 @@ class Scorer:
     """A model that takes (1, 3, H, W) R'G'B' in [0, 1], and gives a number or the probabilities of ratings 1 to N."""
 
     def __init__(self, given: object, runtime: Runtime) -> None:
-        self._model, self._device = Model(given, f"metric {name_of(given)}", runtime), runtime.device
+        self._model = Model(given, f"metric {name_of(given)}", runtime)
 
     def __call__(self, picture: Picture) -> float:
-        model, rgb = self._model, torch.from_numpy(picture).to(self._device).permute(2, 0, 1) / 255
+        rgb = picture.transpose(2, 0, 1)
+        return self._model.device.run(self._score, resize(rgb, self._model.fixed_size or size_of(rgb)) / 255)
+
+    def _score(self, rgb: Floats) -> float:
+        model = self._model
         try:
             with torch.no_grad():
-                result = model.function(
-                    resize(rgb, model.fixed_size or (rgb.shape[1], rgb.shape[2]))[None].contiguous()
-                )
+                result = model.function(torch.from_numpy(rgb)[None].to(model.device.place))
             if isinstance(result, list | tuple) and len(result) == 1:
                 result = result[0]
             values = torch.as_tensor(result).cpu().double().flatten()

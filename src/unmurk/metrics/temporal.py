@@ -4,15 +4,13 @@ import math
 from itertools import pairwise
 from statistics import fmean
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import numpy as np
 
-from unmurk.filters import smooth
+from unmurk.analysis.cuts import Thumbnail, is_cut
+from unmurk.analysis.flow import dis_flow
+from unmurk.filters import floats, inside, resize, smooth, warp
 from unmurk.frames import Frame
-from unmurk.motion.cuts import is_cut, thumbnail
-from unmurk.motion.flow import dis_flow
-from unmurk.motion.warp import flow_grid, inside, warp
+from unmurk.kernels.compiling import Floats
 from unmurk.sampling import proxy_size
 
 _PIXELS = 270 * 480
@@ -24,15 +22,15 @@ class Steadiness:
 
     def __init__(self, size: tuple[int, int]) -> None:
         self._size = proxy_size(size, _PIXELS)
-        self._last: tuple[Tensor, Tensor, Tensor] | None = None
+        self._last: tuple[Floats, Floats, Thumbnail] | None = None
         self._errors: list[float] = []
         self._wobbles: list[float] = []
         self._levels: list[float] = []
-        self._changes: list[Tensor] = []  # the last two, within a shot
+        self._changes: list[Floats] = []  # the last two, within a shot
 
     def add(self, frame: Frame, guide: Frame) -> None:
-        picture, grey = frame.rgb(self._size).clamp(0, 1) * 255, guide.rgb(self._size).mean(0)
-        last, now = self._last, (picture, _levelled(grey), thumbnail(grey[None]))
+        picture, grey = frame.rgb(self._size).clip(0, 1) * 255, guide.rgb(self._size).mean(0)
+        last, now = self._last, (picture, _levelled(grey), Thumbnail(grey))
         self._last = now
         self._levels.append(float(picture.mean()))
         if last is None or is_cut(last[2], now[2]):
@@ -40,13 +38,14 @@ class Steadiness:
             return
         flow = dis_flow(now[1], last[1])
         seen = _visible(flow, dis_flow(last[1], now[1]))
-        change = (picture - warp(last[0][None], flow[None])[0]) * seen
+        change = (picture - warp(last[0], flow)) * seen
         if seen.any():
-            self._errors.append(float(change.square().mean(0).sum() / seen.sum()))
-        total, count = (functional.adaptive_avg_pool2d(each, _CELLS) for each in (change, seen[None].float()))
-        self._changes = [*self._changes[-1:], total / count]  # NaN where nothing is seen
-        wobbles = (float((after - before).abs().nanmean()) / 4 for before, after in pairwise(self._changes))
-        self._wobbles += filter(math.isfinite, wobbles)
+            self._errors.append(float(np.square(change).mean(0).sum() / seen.sum()))
+        total, count = (resize(each, (_CELLS, _CELLS)) for each in (change, seen))
+        self._changes = [*self._changes[-1:], total / np.where(count > 0, count, np.nan)]  # NaN where nothing is seen
+        for before, after in pairwise(self._changes):
+            if (known := np.isfinite(wobble := abs(after - before) / 4)).any():
+                self._wobbles.append(float(wobble[known].mean()))
 
     def warping(self) -> float:
         """The root mean square of I[t] - warp(I[t - 1]) over the pixels seen in both, in 8-bit levels."""
@@ -61,14 +60,14 @@ class Steadiness:
         return 100 * fmean(self._wobbles) / max(1, fmean(self._levels)) if self._wobbles else math.nan
 
 
-def _levelled(grey: Tensor) -> Tensor:
+def _levelled(grey: Floats) -> Floats:
     """At a standard level and contrast, so that neither darkness nor flicker is taken for motion."""
     grey = smooth(grey)
-    return (grey - grey.mean()) / (5 * grey.std() + 1e-4) + 0.5
+    return floats((grey - grey.mean()) / (5 * grey.std() + 1e-4) + 0.5)
 
 
-def _visible(flow: Tensor, back: Tensor) -> Tensor:
+def _visible(flow: Floats, back: Floats) -> Floats:
     """Where the flow stays in the picture and the opposite one leads back (Sundaram, Brox and Keutzer 2010)."""
-    back = warp(back[None], flow[None])[0]
-    agree = (flow + back).square().sum(0) < 0.01 * (flow.square() + back.square()).sum(0) + 0.5
-    return torch.logical_and(agree, inside(flow_grid(flow))[0])
+    back = warp(back, flow)
+    agree = np.square(flow + back).sum(0) < 0.01 * (flow**2 + back**2).sum(0) + 0.5
+    return floats(agree * inside(flow)[0])

@@ -11,6 +11,7 @@ class Dark(Settings):
 
     exposure: float = option(0.0, "Stops to add to the automatic exposure.", within=(-8, 8))
     denoise: float = option(1.0, "How much noise to remove: 0 is none, 2 is smoother than measured.", within=(0, 2))
+    shadows: float = option(0.75, "How far uneven light is evened: 0 is one curve for the whole frame.", within=(0, 1))
     epochs: int = option(
         600, "Passes over the clip that --preset paper makes, half in each stage.", within=(2, 100_000)
     )

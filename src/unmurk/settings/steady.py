@@ -12,7 +12,9 @@ from unmurk.settings.common import Settings, option
 class Steady(Settings):
     """What the two share."""
 
-    steps: int | None = option(None, "Steps of each fit of the field; the preset's own if absent.", within=(1, 10**6))
+    steps: int | None = option(
+        None, "Steps of each fit that --preset paper makes; 20,000 if absent.", within=(1, 10**6)
+    )
     flow_model: Any = option(None, "Your own optical flow: package.module:name or an ONNX file.", text=str)
 
 

@@ -1,1 +1,0 @@
-"""The dark method: a self-learned bottleneck representation (Huang et al., AAAI 2024)."""

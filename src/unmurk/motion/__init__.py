@@ -1,1 +1,0 @@
-"""Flow, warping, visibility and cuts."""

@@ -1,0 +1,1 @@
+"""What the stages of several verbs assume of pictures."""

@@ -1,0 +1,1 @@
+"""The stages, and the lists of them that make the verbs."""

@@ -1,0 +1,53 @@
+"""The dark verb: plan the tone, denoise, and brighten."""
+
+from unmurk.analysis.frame import analysis
+from unmurk.frames import Clip, Frame
+from unmurk.kernels.compiling import Floats
+from unmurk.settings import Dark
+from unmurk.stage import Item, Scope, Stage, delay_of
+from unmurk.stages.denoise.denoiser import Denoiser
+from unmurk.stages.finish import Finish
+from unmurk.stages.learned import Learned
+from unmurk.stages.tone.look import Look
+from unmurk.stages.tone.planning import PlanBrightening, SampleLight
+from unmurk.stages.verb import Sampler
+
+_PROXY_PIXELS = 72 * 128
+_LEAST_LOOK_AHEAD = 64  # frames, however many the denoiser holds
+
+
+class DarkVerb:
+    def __init__(self, settings: Dark, scope: Scope) -> None:
+        self._settings, self._scope = settings, scope
+        self._denoiser = Denoiser(settings.preset, settings.denoise, scope)
+        self.frames_a_minute = self._denoiser.preset.frames_a_minute
+
+    def learn(self, clip: Clip, guide: Clip | None, sample: Sampler) -> Learned:
+        return Learned() if self._settings.preset == "paper" else self._denoiser.learn(clip, self._planning(), sample)
+
+    def stages(self, learned: Learned) -> list[Stage]:
+        settings, scope = self._settings, self._scope
+        if settings.preset == "paper":
+            from unmurk.stages.paper import self_learned_bottleneck
+
+            return [
+                *analysis(scope, _PROXY_PIXELS),
+                self_learned_bottleneck(settings, scope),
+                Finish(settings.strength),
+            ]
+        return [*self._planning(), *self._denoiser.stages(learned, _brightened), Finish(settings.strength)]
+
+    def _planning(self) -> list[Stage]:
+        settings, scope, denoiser = self._settings, self._scope, self._denoiser
+        stages = analysis(scope, _PROXY_PIXELS, rough=True, also=[denoiser.probe])
+        look_ahead = min(scope.look_ahead, max(_LEAST_LOOK_AHEAD, scope.held - denoiser.held)) - delay_of(stages)
+        quiet = denoiser.preset.quiet / max(1, settings.denoise)
+        return [
+            *stages,
+            SampleLight(settings.shadows, scope.size),
+            PlanBrightening(scope, look_ahead, settings.exposure, quiet),
+        ]
+
+
+def _brightened(item: Item, luma: Floats, chroma: Floats) -> Frame:
+    return item[Look].applied(item.frame, luma, chroma)

@@ -1,0 +1,1 @@
+"""Hold light and colour steady along the motion: all of deflicker, and the end of water."""

@@ -1,0 +1,64 @@
+"""Solve overlapping windows of frames for their corrections, and fade from each window into the next."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from unmurk.filters import lerp
+from unmurk.kernels.compiling import Floats
+from unmurk.stage import Item, RecursiveStage, Scope, Stage, Window
+from unmurk.stages.correction import Correction
+from unmurk.stages.deflicker.shot import Shot
+
+type Solver = Callable[[Shot], Floats]  # to (T, 3, 4, h, w) maps
+
+_LONGEST = 120  # frames in a window
+_SHORTEST = 36  # where the look-ahead allows fewer, frames that are past make up the rest
+
+
+def steadying(solver: Solver, scope: Scope, look_ahead: int, memory: int = 0) -> list[Stage]:
+    """Stages that note each frame's `Correction`. The solver's shots remember `memory` frames before the window."""
+    solve = _Solve(solver, scope.rate, min(_LONGEST, look_ahead + 1), memory)
+    return [solve, _CrossFade(solve.look_ahead)]
+
+
+@dataclass(frozen=True)
+class _Overlap:
+    """On a window's last frame: what it found for the frames after that."""
+
+    corrections: list[Floats]
+
+
+class _Solve(Stage):
+    def __init__(self, solver: Solver, rate: float, length: int, memory: int) -> None:
+        self._solver, self._rate, self._lead_in = solver, rate, max(0, _SHORTEST - length)
+        self.look_ahead = length // 3
+        self.hop, self.history = length - self.look_ahead, memory + self._lead_in
+
+    def __call__(self, window: Window) -> list[Item]:
+        results: list[Item] = []
+        for part in window.shots():
+            remembered = max(0, len(part.before) - self._lead_in)
+            maps = self._solver(Shot(part.items[remembered:], part.before[:remembered], self._rate))
+            # Copies, so that each is freed with its frame.
+            found = [one.copy() for one in maps[len(part.before) - remembered :]]
+            results += (item.noting(Correction(one)) for item, one in zip(part.own, found, strict=False))
+        return [*results[:-1], results[-1].noting(_Overlap(found[len(part.own) :]))]
+
+
+class _CrossFade(RecursiveStage[tuple[int, _Overlap]]):
+    """Its state is the latest overlap, with the number of its first frame."""
+
+    def __init__(self, overlap: int) -> None:
+        self._overlap, self.warm_up = overlap, overlap + 1
+
+    def step(
+        self, state: tuple[int, _Overlap] | None, window: Window
+    ) -> tuple[tuple[int, _Overlap] | None, list[Item]]:
+        [item] = window.own
+        if state and (place := item.number - state[0]) < len(state[1].corrections):
+            share = (place + 0.5) / self._overlap
+            item = item.noting(Correction(lerp(state[1].corrections[place], item[Correction].maps, share)))
+        else:
+            state = None
+        overlap = item.get(_Overlap)
+        return (item.number + 1, overlap) if overlap else state, [item.without(_Overlap)]

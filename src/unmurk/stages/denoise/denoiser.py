@@ -1,0 +1,164 @@
+"""The denoiser's presets, its stages, and what it learns from samples."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import safetensors.numpy
+
+from unmurk.analysis.alignment import Aligner, Search
+from unmurk.analysis.noise import ProbeNoise
+from unmurk.analysis.planes import CELL
+from unmurk.frames import Clip, Frame
+from unmurk.kernels.compiling import Floats
+from unmurk.sampling import spread
+from unmurk.settings import Preset
+from unmurk.stage import Item, Scope, Stage, Window
+from unmurk.stages.denoise.cleaning import REACH, Clean, Network
+from unmurk.stages.denoise.conditions import Conditions
+from unmurk.stages.denoise.pairs import CROP, Burst, Pair, telling_crops
+from unmurk.stages.denoise.sweeps import FuseBackwards, FuseForwards
+from unmurk.stages.learned import FittedNetwork, Learned, Weights
+from unmurk.stages.verb import Sampler
+
+_BURST = 20  # frames
+_LONGEST_WINDOW, _LOOK_AHEAD = 64, 8  # frames that are fused backwards at once, and that lead into them
+_RATE = 0.01
+_HELD_OUT = 7  # one pair in this many judges the network instead of teaching it
+_FEWEST_CELLS = 20_000  # with fewer to learn from, the start is better than any fit
+_FULL_FIT = 120_000_000  # pixels: a clip with fewer gets a fit that is shorter in proportion
+
+
+@dataclass(frozen=True)
+class DenoisePreset:
+    frames_a_minute: int
+    search: Search
+    two_way: bool = True  # whether frames are fused backwards in time as well as forwards
+    network: bool = True  # without one, octaves are shrunk
+    quiet: float = 2 / 219  # nor is there one for frames with less visible noise, which an encoder adds anyway
+    cell_grids: int = 1  # 1 to 4 placings of the network's cells
+    bursts: int = 4  # places in the clip that the network learns from
+    crops: int = 2  # from each
+    steps: int = 400
+    full_fit: float = _FULL_FIT
+
+
+_BEST = DenoisePreset(
+    frames_a_minute=100,
+    search=Search(tile_rows=140, patches=16_000, polishes=2, thorough=True, grids=4),
+    quiet=0,
+    cell_grids=4,
+    bursts=8,
+    steps=1200,
+    full_fit=1,
+)
+PRESETS: dict[Preset, DenoisePreset] = {
+    "fast": DenoisePreset(1400, Search(patches=600), two_way=False, network=False),
+    "balanced": DenoisePreset(700, Search()),
+    "best": _BEST,
+    "paper": _BEST,  # for `water --denoise`: denoising is no part of the underwater paper
+}
+
+
+@cache
+def start_weights() -> Weights:
+    """What the network learned from generated scenes, which `training/start.py` makes."""
+    return safetensors.numpy.load((files(__package__) / "start.safetensors").read_bytes())
+
+
+class Denoiser:
+    def __init__(self, preset: Preset, amount: float, scope: Scope) -> None:
+        self.preset, self._amount, self._scope = PRESETS[preset], amount, scope
+        self._aligner = Aligner.of(scope.size, self.preset.search, scope.runtime.bands)
+        self.probe = ProbeNoise(Aligner.of(scope.size, Search(patches=self.preset.search.patches)))
+        two_way = self.preset.two_way and not scope.live
+        self._window = min(_LONGEST_WINDOW, max(4, scope.held // 6)) if two_way else 0
+        self.held = 4 * self._window  # frames' worth of memory: what is found for a frame takes twice its room
+
+    def stages(self, learned: Learned, shown: Callable[[Item, Floats, Floats], Frame]) -> list[Stage]:
+        """For frames whose `Conditions` are noted. `shown` makes a frame of their clean planes."""
+        preset, backwards = self.preset, []
+        if self._window:
+            backwards = [FuseBackwards(self._aligner, self._window, min(_LOOK_AHEAD, self._window))]
+        network = self._network(learned.network) if preset.network else None
+        return [*backwards, FuseForwards(self._aligner), Clean(self._amount, network, preset.cell_grids, shown)]
+
+    def learn(self, clip: Clip, planning: Sequence[Stage], sample: Sampler) -> Learned:
+        """`planning` notes a frame's `Conditions`."""
+        preset, runtime = self.preset, self._scope.runtime
+        if not (preset.network and self._amount) or min(clip.size) <= 3 * REACH * CELL:
+            return Learned()
+        effort = min(1, (len(clip) * clip.size[0] * clip.size[1] / preset.full_fit) ** 0.5)
+        spans, random = (
+            _bursts(clip, max(1, round(preset.bursts * effort))),
+            np.random.default_rng(runtime.settings.seed),
+        )
+        crops = round(preset.bursts * preset.crops * effort / len(spans)) or 1
+
+        def cropped() -> Iterator[list[Item]]:
+            for done, span in enumerate(spans, 1):
+                shots = (shot.own for shot in Window([], sample(clip, planning, span), []).shots())
+                items = [item for item in max(shots, key=len) if item[Conditions].noisy]
+                for corner in telling_crops(items[len(items) // 2].frame, crops, random) if items else ():
+                    yield [_cropped(item, corner) for item in items]
+                runtime.report("sampling", done * _BURST, len(spans) * _BURST, "frames")
+
+        found = runtime.map(lambda items: list(Burst(items, self._aligner).pairs()), cropped())
+        pairs = [pair for some in found for pair in some]
+        if len(pairs) < _HELD_OUT or sum(pair.cells[..., 0].size for pair in pairs) < _FEWEST_CELLS:
+            return Learned()
+        return Learned(runtime.device().run(self._fit, pairs, round(preset.steps * effort)))
+
+    def _fit(self, pairs: list[Pair], steps: int) -> FittedNetwork:
+        from unmurk.fitting import Fitting
+        from unmurk.stages.denoise import training
+
+        runtime = self._scope.runtime
+        device, seed, start = runtime.device(), runtime.settings.seed, start_weights()
+        judging = pairs[_HELD_OUT // 2 :: _HELD_OUT]
+        del pairs[_HELD_OUT // 2 :: _HELD_OUT]
+
+        fitted = training.train(
+            start,
+            pairs,
+            device,
+            Fitting(device.place, seed, runtime.report),
+            steps=steps,
+            batch=12,
+            rate=_RATE,
+        )
+        return FittedNetwork(*training.best_of([fitted, training.closed_form()], judging, device, seed))
+
+    def _network(self, fitted: FittedNetwork | None) -> Network:
+        """It imports PyTorch when the first noisy frame comes."""
+        runtime = self._scope.runtime
+
+        @cache
+        def runner() -> Network:
+            from unmurk.stages.denoise.network import Runner
+
+            chosen = fitted or FittedNetwork(start_weights(), 1)
+            return Runner(chosen.weights, chosen.trust, runtime.device())
+
+        return lambda *maps: runner()(*maps)
+
+
+def _cropped(item: Item, corner: tuple[int, int]) -> Item:
+    frame = item.frame.cropped(*corner, *CROP)
+    return Item(item.number, replace(item.pixels, frame=frame, given=frame)).noting(item[Conditions])
+
+
+def _bursts(clip: Clip, count: int) -> list[range]:
+    """Spans spread over a clip. In a long one they start at key frames, from which nothing is decoded in vain."""
+    keys, count = clip.key_frames(), min(count, -(-len(clip) // _BURST))
+    starts = spread(max(1, len(clip) - _BURST), count)
+    if len(clip) * clip.size[0] * clip.size[1] > _FULL_FIT and keys:
+        # A key frame's noise is unlike the rest's.
+        starts = [
+            min(start, keys[max(0, bisect_right(keys, start) - 1)] + (1 + index) * _BURST // 2)
+            for index, start in enumerate(starts)
+        ]
+    return [range(start, min(start + _BURST, len(clip))) for start in starts]

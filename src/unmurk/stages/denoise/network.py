@@ -1,0 +1,94 @@
+"""The network that cleans a fused frame. It can only scale what the frame holds, so it cannot invent detail.
+
+A bank of windowed cosines splits each 8×8 neighbourhood into 96 coefficients. Each has a gain, which starts as a
+closed-form shrinkage; a narrow embedding of all 96 and their surroundings learns to correct it.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import conv2d
+
+from unmurk.analysis.cosines import CELL_VALUES, COEFFICIENTS, cosine_bank
+from unmurk.devices import Device
+from unmurk.kernels.compiling import Floats
+from unmurk.stages.denoise.cleaning import CONTEXT, REACH
+from unmurk.stages.learned import Weights
+
+WIDTH = 32  # hidden channels
+_KNEE = 2.5  # a coefficient this many times its noise is as likely signal as noise
+_STRIP = 6000  # cells at a time, which keeps a layer in a processor's cache
+
+
+class Bottleneck(nn.Module):
+    """With c a coefficient over 2.5 times its noise, and u = 1 / (1 + c²), which is near 1 for noise and near 0 for
+    signal, it removes the share 1.25 · S(5 u − 2.5 + what the embedding adds) − 0.25. So it can undo a blur too."""
+
+    def __init__(self, generator: torch.Generator) -> None:
+        super().__init__()
+
+        def drawn(*shape: int) -> nn.Parameter:
+            return nn.Parameter(nn.init.kaiming_uniform_(torch.empty(shape), a=5**0.5, generator=generator))
+
+        analysis, synthesis = map(torch.tensor, cosine_bank())
+        self.analysis = nn.Parameter(analysis)
+        self.synthesis = nn.Parameter(synthesis.transpose(0, 1).flip(2, 3).contiguous())
+        self.log_knees, self.steepness = nn.Parameter(torch.zeros(COEFFICIENTS)), nn.Parameter(torch.ones(COEFFICIENTS))
+        self.encode, self.inform = drawn(WIDTH, COEFFICIENTS, 1, 1), drawn(WIDTH, CONTEXT, 2, 2)
+        self.surround, self.decode = drawn(WIDTH, WIDTH, 3, 3), nn.Parameter(torch.zeros(COEFFICIENTS, WIDTH, 1, 1))
+        self.encode_bias, self.surround_bias = nn.Parameter(torch.zeros(WIDTH)), nn.Parameter(torch.zeros(WIDTH))
+        self.offset = nn.Parameter(torch.full((COEFFICIENTS,), -2.5))
+
+    @classmethod
+    def holding(cls, weights: Weights) -> Bottleneck:
+        network = cls(torch.Generator())
+        network.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
+        return network
+
+    def weights(self) -> Weights:
+        return {name: weight.cpu().contiguous().numpy() for name, weight in self.state_dict().items()}
+
+    def forward(self, cells: Tensor, context: Tensor, spectrum: Tensor) -> Tensor:
+        """The noise in (N, 24, h, w) cells, `REACH` cells smaller on each side, in the type that they have.
+
+        `context` is (N, 6, h, w), and `spectrum` (N, 96): the standard deviation of each coefficient's noise.
+        """
+
+        def convolved(maps: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+            weight = weight.to(maps.dtype, memory_format=torch.channels_last)
+            return conv2d(maps, weight, None if bias is None else bias.to(maps.dtype))
+
+        inner, core = (..., slice(1, -1), slice(1, -1)), (..., slice(REACH, -REACH), slice(REACH, -REACH))
+        knees = (_KNEE * spectrum * self.log_knees.exp()).square().to(cells.dtype)[..., None, None]
+        coefficients = convolved(cells, self.analysis)
+        doubt = knees / torch.addcmul(knees, coefficients, coefficients)
+        # The embedding sees 4 u − 3, which is centred.
+        hidden = convolved(doubt, 4 * self.encode, self.encode_bias - 3 * self.encode.sum((1, 2, 3)))
+        hidden = hidden.add_(convolved(context, self.inform)).relu_()
+        hidden = convolved(hidden, self.surround, self.surround_bias).relu_() + hidden[inner]
+        share = convolved(hidden, self.decode, self.offset)
+        share = share.addcmul_(doubt[inner], (5 * self.steepness).to(cells.dtype)[:, None, None]).sigmoid_()
+        return convolved(share * coefficients[inner], 1.25 * self.synthesis).sub_(cells[core], alpha=0.25)
+
+
+class Runner:
+    """A `Network`: the bottleneck on a device, for any number of threads."""
+
+    def __init__(self, weights: Weights, trust: float, device: Device) -> None:
+        self._trust, self._device = trust, device
+        self._network = device.run(lambda: Bottleneck.holding(weights).requires_grad_(False).to(device.place))
+
+    def __call__(self, cells: Floats, context: Floats, spectrum: Floats) -> Floats:
+        return self._device.run(self._noise, cells, context, spectrum)
+
+    def _noise(self, cells: Floats, context: Floats, spectrum: Floats) -> Floats:
+        (rows, columns), place = (side - 2 * REACH for side in cells.shape[:2]), self._device.place
+        found, strip = np.empty((rows, columns, CELL_VALUES), np.float32), max(16, _STRIP // columns)
+        strip, on_device = strip if place.type == "cpu" else rows, torch.tensor(spectrum[None], device=place)
+        for top in range(0, rows, strip):
+            parts = (torch.from_numpy(maps[None, top : top + strip + 2 * REACH]) for maps in (cells, context))
+            noise = self._network(
+                *(part.to(place, self._device.network_dtype).permute(0, 3, 1, 2) for part in parts), on_device
+            )
+            torch.mul(noise[0].permute(1, 2, 0).cpu(), self._trust, out=torch.from_numpy(found[top : top + strip]))
+        return found

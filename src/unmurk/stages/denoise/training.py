@@ -1,0 +1,88 @@
+"""Fit the bottleneck network, and find out whether that helped."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unmurk.analysis.cosines import CELL_VALUES, LUMA_VALUES
+from unmurk.devices import Device
+from unmurk.fitting import Fitting, minimise
+from unmurk.stages.denoise.cleaning import REACH
+from unmurk.stages.denoise.network import Bottleneck
+from unmurk.stages.denoise.pairs import Pair
+from unmurk.stages.learned import Weights
+
+_SIDE = 16  # cells along a crop's side
+_JUDGING_CROPS = 192
+_BANK_RATE = 0.1  # its entries are a tenth the size of the other weights, and start near their best
+
+
+class Batch(NamedTuple):
+    """(N, channels, side, side) crops of pairs."""
+
+    cells: Tensor
+    context: Tensor
+    spectrum: Tensor
+    noise: Tensor  # what the network should find in the part that it reaches
+    weight: Tensor
+
+    @classmethod
+    def drawn(cls, pairs: Sequence[Pair], count: int, random: np.random.Generator, device: Device) -> Batch:
+        chosen = [pairs[index] for index in random.integers(len(pairs), size=count)]
+        side = min(_SIDE, *(length for pair in chosen for length in pair.cells.shape[:2]))
+        corners = random.integers(np.array([pair.cells.shape[:2] for pair in chosen]) - side + 1)
+        crops = [
+            [maps[y : y + side, x : x + side] for maps in pair[:4]]
+            for pair, (y, x) in zip(chosen, corners, strict=True)
+        ]
+        stacks = (torch.from_numpy(np.stack(maps)).to(device.place).float() for maps in zip(*crops, strict=True))
+        cells, context, target, weight = (maps.permute(0, 3, 1, 2) for maps in stacks)
+        inner = (..., slice(REACH, -REACH), slice(REACH, -REACH))
+        luma, chroma = weight[inner].split(1, 1)
+        weight = torch.cat(
+            [luma.expand(-1, LUMA_VALUES, -1, -1), chroma.expand(-1, CELL_VALUES - LUMA_VALUES, -1, -1)], 1
+        )
+        spectrum = torch.from_numpy(np.stack([pair.spectrum for pair in chosen])).to(device.place)
+        dtype = device.network_dtype
+        return cls(cells.to(dtype), context.to(dtype), spectrum, cells[inner] - target[inner], weight)
+
+    def found_by(self, network: Bottleneck) -> Tensor:
+        found: Tensor = network(self.cells, self.context, self.spectrum)
+        return found.float()
+
+
+def train(
+    start: Weights, pairs: Sequence[Pair], device: Device, fitting: Fitting, *, steps: int, batch: int, rate: float
+) -> Weights:
+    network, random = Bottleneck.holding(start).to(device.place), np.random.default_rng(fitting.seed)
+
+    def loss(_: int) -> Tensor:
+        crops = Batch.drawn(pairs, batch, random, device)
+        return torch.mean((crops.noise - crops.found_by(network)).square() * crops.weight)
+
+    shares = [_BANK_RATE if name in ("analysis", "synthesis") else 1 for name, _ in network.named_parameters()]
+    minimise(loss, network.parameters(), steps=steps, rate=rate, shares=shares, fitting=fitting, stage="learning")
+    return network.weights()
+
+
+def closed_form() -> Weights:
+    """The network before it has learned anything."""
+    return Bottleneck(torch.Generator().manual_seed(0)).weights()
+
+
+def best_of(candidates: Sequence[Weights], pairs: Sequence[Pair], device: Device, seed: int) -> tuple[Weights, float]:
+    """The network that comes closest to targets that none was fitted on, and the share of its change that helps.
+
+    The share is the least-squares one, within [0, 1], so the result is never further from them than fusion alone.
+    """
+    crops, results = Batch.drawn(pairs, _JUDGING_CROPS, np.random.default_rng(seed), device), []
+    for index, weights in enumerate(candidates):
+        found = crops.found_by(Bottleneck.holding(weights).requires_grad_(False).to(device.place))
+        agreement, size = (found * crops.noise * crops.weight).mean(), (found.square() * crops.weight).mean() + 1e-12
+        share = float((agreement / size).nan_to_num().clamp(0, 1))
+        results.append((float((share * (share * size - 2 * agreement)).nan_to_num()), index, share))
+    _, index, share = min(results)
+    return candidates[index], share

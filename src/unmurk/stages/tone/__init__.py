@@ -1,0 +1,1 @@
+"""Brighten dark video: an illumination map, and one curve."""

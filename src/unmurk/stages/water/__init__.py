@@ -1,0 +1,1 @@
+"""Underwater colour and contrast."""

@@ -1,1 +1,0 @@
-"""Underwater video: a per-frame enhancer, built in or a user's, followed by WaterWave."""

@@ -30,9 +30,9 @@ class Restoration:
         first = (next(each.frames(0, 1)) for each in (clip, self._source) if each is not None)
         self._budget = Budget.of(sum(frame.nbytes for frame in first), settings, runtime.threads)
         self._scope = Scope(clip.size, clip.rate, len(clip), self._budget.look_ahead, self._budget.frames, runtime)
-        self._verb = verbs.verb_for(settings, self._scope)
+        self.verb = verbs.verb_for(settings, self._scope)
         # About a minute of work on two cores, and never so short that the margins outweigh it.
-        frames = self._verb.frames_a_minute * min(1, _HD / math.prod(clip.size))
+        frames = self.verb.frames_a_minute * min(1, _HD / math.prod(clip.size))
         self.segment_length = len(clip) if settings.preset == "paper" else max(160, round(frames))
         self.cuts: set[int] = set()  # those met so far
 
@@ -43,7 +43,7 @@ class Restoration:
 
     def learn(self) -> Learned:
         """What the whole clip shares. The same clip, settings and seed give the same."""
-        return self._verb.learn(self._clip, self._guide, self._sample) if self._settings.strength else Learned()
+        return self.verb.learn(self._clip, self._guide, self.sample) if self._settings.strength else Learned()
 
     def restore(self, learned: Learned, start: int, stop: int) -> Iterator[Frame]:
         """Frames `start` to `stop` - 1, in bounded memory. It reads the margins that it needs itself."""
@@ -51,12 +51,12 @@ class Restoration:
             yield from self._clip.frames(start, stop)
             return
         read = partial(_read, self._clip, self._source, 0)
-        for item in self._run(self._verb.stages(learned), read, range(len(self._clip))[start:stop], len(self._clip)):
+        for item in self._run(self.verb.stages(learned), read, range(len(self._clip))[start:stop], len(self._clip)):
             if item.is_cut:
                 self.cuts.add(item.number)
             yield item.frame
 
-    def _sample(self, clip: Clip, stages: Sequence[Stage], span: range) -> list[Item]:
+    def sample(self, clip: Clip, stages: Sequence[Stage], span: range) -> list[Item]:
         """A few frames through some stages, as if the clip had no others."""
         return list(self._run(stages, partial(_read, clip, None, span.start), range(len(span)), len(span)))
 

@@ -13,7 +13,7 @@ from unmurk.errors import explaining
 from unmurk.jobs.methods import verb_of
 from unmurk.media.pictures import frames_in
 from unmurk.media.tags import STAMP_START
-from unmurk.settings import Output, Settings
+from unmurk.settings import VERBS, Output, Settings
 
 STAMP_FORMAT = 1
 _SAMPLES, _SAMPLE_BYTES = 32, 1 << 15
@@ -47,7 +47,16 @@ def has_changed(path: Path, fact: list[Any]) -> bool:
 
 def same_job(stamp: str | None, other: str) -> bool:
     """Whether two stamps tell of the same input and settings, whichever version wrote them."""
-    return stamp is not None and stamp.partition("{")[2] == other.partition("{")[2]
+    try:
+        return stamp is not None and _told_by(stamp) == _told_by(other)
+    except ValueError, KeyError, TypeError:  # anyone can write a comment that starts like a stamp
+        return False
+
+
+def _told_by(stamp: str) -> dict[str, Any]:
+    """A setting that a stamp lacks has its default, as all do that are newer than it."""
+    about = dict(json.loads(stamp[stamp.index("{") :]))
+    return about | {"settings": resolved(VERBS[about["verb"]](), Output()) | about["settings"]}
 
 
 def resolved(settings: Settings, options: Output) -> dict[str, Any]:

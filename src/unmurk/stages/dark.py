@@ -19,11 +19,11 @@ _LEAST_LOOK_AHEAD = 64  # frames, however many the denoiser holds
 class DarkVerb:
     def __init__(self, settings: Dark, scope: Scope) -> None:
         self._settings, self._scope = settings, scope
-        self._denoiser = Denoiser(settings.preset, settings.denoise, scope)
-        self.frames_a_minute = self._denoiser.preset.frames_a_minute
+        self.denoiser = Denoiser(settings.preset, settings.denoise, scope)
+        self.frames_a_minute = self.denoiser.preset.frames_a_minute
 
     def learn(self, clip: Clip, guide: Clip | None, sample: Sampler) -> Learned:
-        return Learned() if self._settings.preset == "paper" else self._denoiser.learn(clip, self._planning(), sample)
+        return Learned() if self._settings.preset == "paper" else self.denoiser.learn(clip, self.planning(), sample)
 
     def stages(self, learned: Learned) -> list[Stage]:
         settings, scope = self._settings, self._scope
@@ -35,10 +35,10 @@ class DarkVerb:
                 self_learned_bottleneck(settings, scope),
                 Finish(settings.strength),
             ]
-        return [*self._planning(), *self._denoiser.stages(learned, _brightened), Finish(settings.strength)]
+        return [*self.planning(), *self.denoiser.stages(learned, _brightened), Finish(settings.strength)]
 
-    def _planning(self) -> list[Stage]:
-        settings, scope, denoiser = self._settings, self._scope, self._denoiser
+    def planning(self) -> list[Stage]:
+        settings, scope, denoiser = self._settings, self._scope, self.denoiser
         stages = analysis(scope, _PROXY_PIXELS, rough=True, also=[denoiser.probe])
         look_ahead = min(scope.look_ahead, max(_LEAST_LOOK_AHEAD, scope.held - denoiser.held)) - delay_of(stages)
         quiet = denoiser.preset.quiet / max(1, settings.denoise)

@@ -72,7 +72,7 @@ def start_weights() -> Weights:
 class Denoiser:
     def __init__(self, preset: Preset, amount: float, scope: Scope) -> None:
         self.preset, self._amount, self._scope = PRESETS[preset], amount, scope
-        self._aligner = Aligner.of(scope.size, self.preset.search, scope.runtime.bands)
+        self.aligner = Aligner.of(scope.size, self.preset.search, scope.runtime.bands)
         self.probe = ProbeNoise(Aligner.of(scope.size, Search(patches=self.preset.search.patches)))
         two_way = self.preset.two_way and not scope.live
         self._window = min(_LONGEST_WINDOW, max(4, scope.held // 6)) if two_way else 0
@@ -82,9 +82,9 @@ class Denoiser:
         """For frames whose `Conditions` are noted. `shown` makes a frame of their clean planes."""
         preset, backwards = self.preset, []
         if self._window:
-            backwards = [FuseBackwards(self._aligner, self._window, min(_LOOK_AHEAD, self._window))]
+            backwards = [FuseBackwards(self.aligner, self._window, min(_LOOK_AHEAD, self._window))]
         network = self._network(learned.network) if preset.network else None
-        return [*backwards, FuseForwards(self._aligner), Clean(self._amount, network, preset.cell_grids, shown)]
+        return [*backwards, FuseForwards(self.aligner), Clean(self._amount, network, preset.cell_grids, shown)]
 
     def learn(self, clip: Clip, planning: Sequence[Stage], sample: Sampler) -> Learned:
         """`planning` notes a frame's `Conditions`."""
@@ -106,7 +106,7 @@ class Denoiser:
                     yield [_cropped(item, corner) for item in items]
                 runtime.report("sampling", done * _BURST, len(spans) * _BURST, "frames")
 
-        found = runtime.map(lambda items: list(Burst(items, self._aligner).pairs()), cropped())
+        found = runtime.map(lambda items: list(Burst(items, self.aligner).pairs()), cropped())
         pairs = [pair for some in found for pair in some]
         if len(pairs) < _HELD_OUT or sum(pair.cells[..., 0].size for pair in pairs) < _FEWEST_CELLS:
             return Learned()

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from filekit import BT709, H264, HEVC10, PICTURE, decoded, ffmpeg, probe, shown, video
 
 from unmurk.frames import Frame
@@ -96,14 +95,14 @@ def test_hdr10_keeps_its_mastering_data(dark, tmp_path, codec):
 # ITU-R BT.2408: an 18% grey card is 38% in both; reference white is 58% in PQ and 75% in HLG.
 @pytest.mark.parametrize(("transfer", "white"), [(PQ, 0.58), (HLG, 0.75)])
 def test_methods_see_hdr_as_they_see_ordinary_video(transfer, white):
-    signal = Frame(torch.tensor([[[0, 0.38, white]]]), torch.zeros(2, 1, 3))
+    signal = Frame(np.float32([[[0, 0.38, white]]]), np.zeros((2, 1, 3), np.float32))
     working = HdrCurve(transfer, peak=0.4).to_working(signal).luma().flatten().tolist()
     assert working == pytest.approx([0, (26 / 203) ** (1 / 2.4), 1], abs=0.01)
 
 
 @pytest.mark.parametrize("transfer", [PQ, HLG])
 def test_a_clips_own_highlights_fit_below_white(transfer):
-    signal = Frame(torch.tensor([[[0.9]]]), torch.zeros(2, 1, 1))
+    signal = Frame(np.float32([[[0.9]]]), np.zeros((2, 1, 1), np.float32))
     assert HdrCurve(transfer, peak=0.9).to_working(signal).luma().item() == pytest.approx(1, abs=0.001)
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage, stats
@@ -26,7 +25,7 @@ seeded = settings(max_examples=8, deadline=None, derandomize=True, database=None
 
 
 def frame(picture):
-    return Frame.from_rgb(torch.tensor(picture).permute(2, 0, 1).float() / 255)
+    return Frame.from_rgb(np.float32(picture).transpose(2, 0, 1) / 255)
 
 
 @pytest.mark.skipif(not DATA.exists(), reason="needs the publishers' files: see docs/scores.md")

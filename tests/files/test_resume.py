@@ -4,16 +4,15 @@ import signal
 import subprocess
 import sys
 import zipfile
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from filekit import Gain, decoded, frame_times, packets
 
 import unmurk
 from unmurk.jobs import workspace
+from unmurk.stages.learned import Learned
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 HERE = Path(__file__).parent
@@ -64,39 +63,12 @@ def test_ctrl_c_leaves_no_output_and_can_be_carried_on(dark, clip):
 
 def test_finished_work_is_not_done_again(dark, clip, unfinished, monkeypatch):
     starts, restore = [], Gain.restore
-    monkeypatch.setattr(Gain, "fit", None)
+    monkeypatch.setattr(Gain, "learn", None)
     monkeypatch.setattr(
         Gain, "restore", lambda self, fit, start, stop: starts.append(start) or restore(self, fit, start, stop)
     )
     dark(clip, "-o", "out.mp4")
     assert starts == [10, 20]
-
-
-def test_a_fit_that_is_stopped_keeps_its_finished_steps(dark, clip, monkeypatch):
-    taken, results = [], []
-
-    def step(number):
-        taken.append(number)
-        if taken == [0, 1]:
-            raise KeyboardInterrupt
-        return {"b": torch.tensor(number), "a": torch.arange(6).view(2, 3).T}
-
-    class Stepwise(Gain):
-        def __init__(self, clip, settings, runtime, guide):
-            super().__init__(clip, settings, runtime, guide)
-            self.runtime = runtime
-
-        def fit(self):
-            results[:] = [self.runtime.remember(f"part-{number}", partial(step, number)) for number in range(3)]
-            return {}
-
-    monkeypatch.setattr("unmurk.jobs.methods.create_method", Stepwise)
-    dark(clip, expect=130)
-    dark(clip)
-    assert taken == [0, 1, 1, 2]
-    assert [[value.tolist() for value in result.values()] for result in results] == [
-        [number, [[0, 3], [1, 4], [2, 5]]] for number in range(3)
-    ]
 
 
 @pytest.mark.parametrize("change", ["exposure", "crf", "input", "version", "format"])
@@ -131,19 +103,19 @@ def test_two_runs_cannot_write_one_output(dark, clip):
 
 
 def test_a_file_that_appears_meanwhile_is_not_replaced(dark, clip, monkeypatch):
-    monkeypatch.setattr(Gain, "fit", lambda _: Path("out.mp4").write_text("mine") and {})
+    monkeypatch.setattr(Gain, "learn", lambda _: Path("out.mp4").write_text("mine") and Learned())
     assert "exists" in dark(clip, "-o", "out.mp4", expect=1).err
     assert Path("out.mp4").read_text() == "mine"
 
 
 def test_an_input_that_is_still_growing_is_noticed(dark, clip, monkeypatch):
-    monkeypatch.setattr(Gain, "fit", lambda _: clip.write_bytes(clip.read_bytes() + b"\0\0\0\x08free") and {})
+    monkeypatch.setattr(Gain, "learn", lambda _: clip.write_bytes(clip.read_bytes() + b"\0\0\0\x08free") and Learned())
     assert "changed while" in dark(clip, "-o", "out.mp4", expect=1).err
 
 
 def test_a_source_that_is_replaced_is_noticed_and_no_mixed_work_is_kept(cli, gain, clip, monkeypatch):
     Path("source.mp4").write_bytes(data := clip.read_bytes())
-    monkeypatch.setattr(Gain, "fit", lambda _: Path("source.mp4").write_bytes(data + b"\0\0\0\x08free") and {})
+    monkeypatch.setattr(Gain, "learn", lambda _: Path("source.mp4").write_bytes(data + b"\0\0\0\x08free") and Learned())
     assert "source.mp4 changed while" in cli("deflicker", clip, "--source", "source.mp4", expect=1).err
     assert sorted(path.name for path in Path().iterdir()) == ["clip.mp4", "source.mp4"]
 

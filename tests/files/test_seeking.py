@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pytest
-import torch
 from filekit import H264, HEVC10, decoded, ffmpeg
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -38,15 +37,15 @@ def test_any_range_is_exactly_that_part_of_the_whole(name, tmp_path):
     assert [float(frame.time - whole[0].time) for frame in whole] == pytest.approx([n / 25 for n in range(50)])
     if name not in ("interlaced.ts", "animated.gif"):
         theirs = decoded(path, "yuvj420p" if "mjpeg" in name else "yuv420p").reshape(50, -1)[:, : 96 * 64]
-        assert abs(torch.stack([frame.stored_luma.flatten() for frame in whole]).numpy() - theirs).max() <= 2
+        assert abs(np.stack([frame.stored_luma.ravel() for frame in whole], dtype=int) - theirs).max() <= 2
 
     @settings(max_examples=15)
     @given(st.integers(0, 50), st.integers(0, 12))
     def check(start, count):
         for ours, expected in zip(clip.frames(start, start + count), whole[start : start + count], strict=True):
             assert ours.time == expected.time
-            assert torch.equal(ours.stored_luma, expected.stored_luma)
-            assert torch.equal(ours.stored_chroma, expected.stored_chroma)
+            assert np.array_equal(ours.stored_luma, expected.stored_luma)
+            assert np.array_equal(ours.stored_chroma, expected.stored_chroma)
 
     check()
     assert not (clip.lost or clip.flawed or clip.cut_short or clip.holes)

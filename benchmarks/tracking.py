@@ -18,19 +18,21 @@ import torch
 from torch import Tensor
 
 from unmurk import Deflicker, Water, restore_frames
+from unmurk.analysis.frame import Scene
 from unmurk.filters import resize
 from unmurk.media.reading import open_footage
 from unmurk.plugins import Model
 from unmurk.runtime import running
 from unmurk.stages.correction import correct
-from unmurk.stages.water.look import fit_look
+from unmurk.stages.water.survey import even_look
 
 HEIGHT, WIDTH = 216, 384
 FISH = np.array([44, 24])  # its box's width and height
 
 
 def look_of_one_frame(picture: Tensor) -> Tensor:
-    look = fit_look(resize(picture.numpy(), (54, 96)), np.ones((54, 96)))
+    proxy = resize(picture[0].numpy(), (54, 96))
+    look = even_look(Scene(proxy, proxy, np.ones_like(proxy[:1])))
     return torch.from_numpy(correct(picture.numpy(), look[..., None, None])).clamp(0, 1)
 
 

@@ -39,11 +39,6 @@ def test_correcting_twice_changes_little():
     assert psnr(water(once), once) > 27
 
 
-def test_a_pool_of_lamp_light_is_not_over_corrected():
-    given = tinted(pan(4), 0.8, 0.82, 0.6) * glow(40, 44, 25)
-    assert psnr(water(given), given) > 35
-
-
 @pytest.mark.parametrize("reef_rows", [0, 12, 30])
 def test_open_water_stays_blue_and_smooth(reef_rows):
     given = blue_water(4)

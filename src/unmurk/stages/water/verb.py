@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from unmurk.analysis.frame import Scene
 from unmurk.frames import Clip
 from unmurk.kernels.compiling import Floats
@@ -10,14 +12,17 @@ from unmurk.settings import Water
 from unmurk.stage import Item, Scope, Stage, delay_of
 from unmurk.stages.correction import Correction
 from unmurk.stages.deflicker import solver
-from unmurk.stages.deflicker.shot import Shot
 from unmurk.stages.deflicker.verb import SteadyVerb
 from unmurk.stages.denoise.cleaning import in_own_light
 from unmurk.stages.denoise.denoiser import Denoiser
 from unmurk.stages.learned import Learned
 from unmurk.stages.tone.planning import PlanDenoising
 from unmurk.stages.verb import Sampler
-from unmurk.stages.water import builtin
+from unmurk.stages.water.planning import planning
+from unmurk.stages.water.pooling import typical_look
+from unmurk.stages.water.survey import even_look
+
+_SAMPLES = 12  # frames of `look_from`
 
 
 class WaterVerb(SteadyVerb):
@@ -39,10 +44,11 @@ class WaterVerb(SteadyVerb):
         if guide is None:
             return learned
         scenes, stages = [], type(self)(Water(preset="fast"), replace(self.scope, size=guide.size)).analysis()
-        for number in (numbers := spread(len(guide), builtin.SAMPLES)):
+        for number in (numbers := spread(len(guide), _SAMPLES)):
             scenes.append(sample(guide, stages, range(number, number + 1))[0][Scene])
             self.scope.runtime.report("fitting the look", len(scenes), len(numbers), "frames")
-        return replace(learned, look=builtin.look_of(scenes))
+        looks, weights = [even_look(scene) for scene in scenes], np.ones(len(scenes), np.float32)
+        return replace(learned, look=typical_look(looks, weights, scenes[len(scenes) // 2].picture))
 
     def stages(self, learned: Learned) -> list[Stage]:
         denoising = self._denoiser.stages(learned, in_own_light) if self._denoiser else []
@@ -56,12 +62,9 @@ class WaterVerb(SteadyVerb):
         if self.settings.preset == "paper":
             return [*stages, *denoising, _EnhanceEach(learned.look), *self.as_published()]
 
-        def solve(shot: Shot) -> Floats:
-            maps = builtin.enhance(shot, learned.look)
-            return maps if self.settings.preset == "fast" else solver.settled(shot, maps)
-
-        memory = builtin.MEMORY if learned.look is None else 0
-        return stages + self.steadying(solve, stages, memory) + denoising + self.ending(given_is_source=True)
+        ending = self.ending(given_is_source=True)
+        allowed = self.scope.look_ahead - delay_of([*stages, *denoising, *ending])
+        return [*stages, *planning(self.scope.rate, max(0, allowed), learned.look), *denoising, *ending]
 
     def _planning(self) -> list[Stage]:
         assert self._denoiser
@@ -78,6 +81,6 @@ class _EnhanceEach(Stage):
         self._fixed_look = fixed_look
 
     def each(self, item: Item) -> Item:
-        look = builtin.look_of([item[Scene]]) if self._fixed_look is None else self._fixed_look
+        look = even_look(item[Scene]) if self._fixed_look is None else self._fixed_look
         enhanced = Correction(look[..., None, None]).applied(item.frame)
         return replace(item, held=replace(item.pixels, frame=enhanced, source=item.frame))

@@ -12,6 +12,7 @@ from unmurk.settings.common import Settings, option
 class Steady(Settings):
     """What the two share."""
 
+    despeckle: bool = option(False, "Remove marine snow and backscatter, with the neighbouring frames.")
     steps: int | None = option(
         None, "Steps of each fit that --preset paper makes; 20,000 if absent.", within=(1, 10**6)
     )

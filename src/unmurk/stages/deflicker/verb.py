@@ -12,6 +12,7 @@ from unmurk.stages.correction import Correct
 from unmurk.stages.deflicker import solver
 from unmurk.stages.deflicker.shimmer import CalmShimmer
 from unmurk.stages.deflicker.steadying import Solver, steadying
+from unmurk.stages.despeckle.stages import despeckling
 from unmurk.stages.finish import Finish
 from unmurk.stages.learned import Learned
 from unmurk.stages.verb import Sampler
@@ -39,6 +40,7 @@ class SteadyVerb:
     def __init__(self, settings: Steady, scope: Scope) -> None:
         self.settings, self.scope, self.preset = settings, scope, PRESETS[settings.preset]
         self.frames_a_minute, self._flow_model = self.preset.frames_a_minute, None
+        self.despeckling = despeckling(scope) if settings.despeckle else []
         if settings.flow_model is not None:
             from unmurk.plugins import FlowModel
 
@@ -57,16 +59,20 @@ class SteadyVerb:
             if any(s.writes_pixels for s in earlier)
             else scope.look_ahead
         )
-        return steadying(solve, scope, max(2, allowed - delay_of(earlier) - self.preset.calms_shimmer), memory)
+        return steadying(solve, scope, max(2, allowed - delay_of(earlier) - delay_of(self.ending())), memory)
 
     def ending(self, *, given_is_source: bool = False) -> list[Stage]:
         calming = [CalmShimmer(given_is_source=given_is_source)] if self.preset.calms_shimmer else []
-        return [Correct(), *calming, Finish(self.settings.strength)]
+        return [Correct(), *self.despeckling, *calming, Finish(self.settings.strength)]
 
     def as_published(self) -> list[Stage]:
         from unmurk.stages.paper import water_wave
 
-        return [water_wave(self.settings.steps, self._flow_model, self.scope), Finish(self.settings.strength)]
+        return [
+            water_wave(self.settings.steps, self._flow_model, self.scope),
+            *self.despeckling,
+            Finish(self.settings.strength),
+        ]
 
 
 class DeflickerVerb(SteadyVerb):

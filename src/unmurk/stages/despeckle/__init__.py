@@ -1,0 +1,1 @@
+"""Marine snow and backscatter, removed with the neighbouring frames."""

@@ -27,7 +27,7 @@ def scene_flow(scene: Floats, other: Floats) -> Floats:
     """
     size = size_of(scene)
     cells = max(1, size[0] // _CELL), max(1, size[1] // _CELL)
-    flow = resize(dis_flow(scene, other, stride=5, finest_level=0, refinements=0), cells)
+    flow = resize(dis_flow(scene, other, stride=5, finest_level=0, refinements=3), cells)
     flow = floats([cv2.medianBlur(axis, 5) for axis in flow])
     plain = opened(scene, _BLOB)
     solid = floats(ramp(smooth(resize(abs(plain - smooth(plain, 2, 2)), cells), 4), *_SOLID))

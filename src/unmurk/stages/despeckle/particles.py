@@ -18,11 +18,13 @@ from unmurk.stages.despeckle.motion import opened
 type Grey = NDArray[np.uint8]
 
 _FAINTEST = 5  # 8-bit levels
-_SURE, _PART = 4.0, 2.2  # times the mismatch: somewhere in a particle, and in all of it
+_SURE, _PART = 4.0, 1.8  # times the mismatch: somewhere in a particle, and in all of it
 _LONGEST, _LARGEST = 0.065, 0.034  # of the picture's mean side: the second is that of a square of the same area
 _BODY = 0.04  # of that side too: see `opened`
 _STICKS_OUT, _JOINED = 0.6, 0.35  # of a fin's height: how far it is above what is behind it, and above its body
-_MOST_UNREST = 0.25  # of a spot's height: how much its surroundings may change from frame to frame
+_AS_BRIGHT = 0.2  # of a spot's height
+_MOST_PASSING = 0.1  # the share of a spot's surroundings that may be as bright and as new: more is the rest of a fish
+_MOST_UNREST = 0.28  # of a spot's height: how much its surroundings may change from frame to frame
 _MOST_COLOUR = 0.06  # of chroma
 
 
@@ -54,6 +56,8 @@ def find_spots(grey: Grey, aligned: Sequence[Grey]) -> tuple[Plane, NDArray[np.b
     body = opened(grey, _BODY)
     sticks_out = means(body.take(inner), labels.take(inner)) < level - _STICKS_OUT * height
     attached = sticks_out & (means(body.take(ring) > (level - _JOINED * height)[owners], owners) > 0)
+    passing = (own > (level - _AS_BRIGHT * height)[owners]) & (own > lower.take(ring) + (_STICKS_OUT * height)[owners])
+    attached |= means(passing, owners) > _MOST_PASSING
     # The brightest of the others is left out: it may be this particle at another time.
     spread = upper.take(ring) - np.minimum(own, darkest.take(ring))
     restless = means(spread, owners) > _MOST_UNREST * height

@@ -47,7 +47,8 @@ def fit_look(pixels: Floats, detail: Floats, lamp: float) -> Floats:
     murk = min(1, lost_red / 0.2 + ramp(veil[1], 0.05, 0.4))
     murk *= 1 - max(lamp, ramp(1 - seen.mean(), 0.02, 0.15)) * (1 - ramp(lost_red, 0.2, 0.5))
     content = ramp((white - veil)[1:].max(), 0.02, 0.1) * (1 - ramp(open_share, 0.6, 1))
-    look = lerp(_without_cast(pixels[:, solid >= solid.max() / 2][:, ::3] + 0.01, lamp), look, murk)
+    if murk < 1:
+        look = lerp(_without_cast(pixels[:, solid >= solid.max() / 2][:, ::3] + 0.01, lamp), look, murk)
     return keep_water(without_overshoot(lerp(np.eye(3, 4), look, content), pixels, detail), pixels, openness)
 
 

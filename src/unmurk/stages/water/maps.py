@@ -23,8 +23,10 @@ def adapted_maps(estimate: Estimate, picture: Floats) -> Floats:
     """
     distance = resize(estimate.distance, size_of(picture))
     sure, more = estimate.confidence, distance[0]
-    fine, around = _faint_detail(estimate.look, picture)
-    fine *= _UNSURE_GAIN * (1 - sure) * np.maximum(more, 0)
+    fine, around = _UNSURE_GAIN * (1 - sure) * np.maximum(more, 0), picture
+    if fine.any():
+        faint, around = _faint_detail(estimate.look, picture)
+        fine *= faint
     maps = estimate.look[..., None, None] * (1 + sure * more + fine)
     maps[:, 3] += sure * distance[1:4] + distance[4:] - fine * around
     seen = lit(smooth(picture.max(0), 4, 2))  # black has only noise to show

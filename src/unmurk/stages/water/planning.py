@@ -65,7 +65,7 @@ def _evened(item: Item) -> Floats:
 
 def _lasting_levels(items: Sequence[Item]) -> Floats:
     """(T, 3): the log light along the motion, without its passing changes."""
-    return floats(light_levels(items) + np.log([item[_Exposure].gain.ravel() for item in items]))
+    return floats(light_levels(items) + np.log(np.concatenate([item[_Exposure].gain for item in items])).reshape(-1, 3))
 
 
 def _likeness(change: Floats) -> Floats:

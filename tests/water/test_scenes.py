@@ -55,9 +55,9 @@ def approaching(frames):
     return torch.stack([tall[:, frames - t : frames - t + HEIGHT] for t in range(frames)])
 
 
-def live(clip):
+def live(clip, **settings):
     with running(Water(threads=1)) as runtime:
-        stages = WaterVerb(Water(), Scope(clip.shape[2:], 30, None, 8, 100, runtime)).stages(Learned())
+        stages = WaterVerb(Water(**settings), Scope(clip.shape[2:], 30, None, 8, 100, runtime)).stages(Learned())
         assert delay_of(stages) <= 8
         items = (Item(number, Pixels(frame, frame)) for number, frame in enumerate(clip_of(clip).items))
         for stage in stages:
@@ -166,6 +166,13 @@ def test_a_lasting_change_is_followed_within_a_second(method, change):
     result = method(clip)
     assert levels(result[130] - water(clip[-1:])[0]) < 0.3 * levels(result[130] - water(clip[-1:], look_from=clip[:1]))
     assert levels(result[55] - result[0]) < 0.5
+
+
+def test_a_stream_is_despeckled_within_its_delay():
+    clean = submerged(pan(10, speed=0, height=180, width=320))
+    clip = clean.clone()
+    clip[7, :, 80:83, 100:103] = 0.9
+    assert 255 * (live(clip, despeckle=True) - live(clean))[7, :, 81, 101].abs().max() < 10
 
 
 def test_particles_stand_out_no_more_than_the_scenes_own_detail():

@@ -8,18 +8,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmurk.filters import floats, inside, ramp, resize, size_of, smooth, warp, weighted_smooth
+from unmurk.filters import floats, inside, lerp, ramp, resize, size_of, smooth, warp, weighted_smooth
 from unmurk.kernels.compiling import Floats
 from unmurk.sampling import proxy_size
 
 _CELLS = 18 * 32
-_BLUR = 6, 2  # passes and step: a standard deviation of a ninth of the width
-_COLOUR_DEPTH, _HEIGHT_DEPTH = 0.85, 0.6  # optical depth for a unit of `_lost_colour`, and from the bottom to the top
+_BLUR = 4, 2  # passes and step: a standard deviation of an eleventh of the width
+_COLOUR_DEPTH, _HEIGHT_DEPTH = 1.1, 0.5  # optical depth for a unit of `_lost_colour`, and from the bottom to the top
 _AGREEMENT = 0.45, 0.75  # the share of the cues' energy that they have in common: 0.5 by chance
 _MOST_DEPTH = 0.7  # so far things get up to twice the gain
 _NEAR_WARMTH, _FAR_COLD = 0.5, 0.8  # the shares of each that go
-_THINGS = 0.1, 0.6  # their share of a neighbourhood: in open water gain would only bring out bands
-_LASTING = 0.85  # the confidence in a map of which motion says nothing, once many frames have shown it
+_COLOUR_GAIN = 0.4  # the share of the gain that colour gets
+_THINGS = 0.1, 0.6  # their share of a neighbourhood: open water must stay smooth and keep its colour
+_LASTING = 0.95  # the confidence in a map of which motion says nothing, once many frames have shown it
 _CONFIRMED = 0.6  # the correlation that is enough by itself
 _NO_MOTION = floats([2e-3, 2e-5])  # about what the flow's errors give in each of them
 
@@ -69,7 +70,7 @@ class Depth:
         cold = _FAR_COLD * np.maximum(warmth, by_distance).clip(None, 0)
         things = ramp(smooth(self.weight, 4, 2) / self.weight.max(), *_THINGS)
         more = (1 / transmission - 1) * things
-        return floats([more, *(-more * line - warm * cold), *(-warm * excess)])
+        return floats([more, *(-more * calmed(line) - warm * cold * things), *(-warm * excess)])
 
     def evidence(self, picture: Floats, earlier: Floats, flow: Floats, seen: Floats) -> Floats:
         """What motion says of the map, as the (2, 3) sums Σxy, Σx² and Σy² of two correlations.
@@ -88,6 +89,11 @@ class Depth:
         parallax = (weight * speed).sum() / weight.sum() - speed
         pairs = (self.optical, parallax / (speed.mean() + 1)), (receded, now - then)
         return floats([[(weight * one).sum() for one in (x * y, x * x, y * y)] for x, y in pairs])
+
+
+def calmed(channels: Floats) -> Floats:
+    """(3, ...) with the colour that distance's gain acts on. With all of it, a near thing high up turns garish."""
+    return floats(lerp(channels.mean(0), channels, _COLOUR_GAIN))
 
 
 def _lost_colour(picture: Floats) -> Floats:

@@ -18,8 +18,8 @@ _KEPT_LEVEL, _USUAL_LEVEL = 0.3, 0.55  # so that a dim scene stays dimmer than a
 _TO_NEUTRAL = 0.25  # the share of the mean colour that is taken for a cast even after the stretch
 _CALMING = 0.08  # colour is divided by this power of the gain, or a strong stretch would be garish
 _PALEST = 0.1  # the quantile of things that is taken to be grey: sediment is olive itself
-_UNSURE_CAST = 0.7  # the share of a cast that goes where no pool shows that it is a lamp's
-_MOST_LAMP_CAST = 1.6  # a stronger colour is the thing's own
+_UNSURE_CAST = 0.7  # the share of a cast that goes where no pool shows that it is a lamp's, or by borrowing
+_MOST_LAMP_CAST = 1.6  # more gain would bring out the weak channel's noise
 
 
 def fit_look(pixels: Floats, detail: Floats, lamp: float) -> Floats:
@@ -53,15 +53,16 @@ def fit_look(pixels: Floats, detail: Floats, lamp: float) -> Floats:
 
 
 def _without_cast(things: Floats, lamp: float) -> Floats:
-    """Gains that make the palest of (3, P) things grey at the same luma, if their colour is a lamp's or green.
+    """The look that makes the palest of (3, P) things grey at the same luma, if their colour is a lamp's or green.
 
     Red is never turned down against green: neither water nor a lamp makes things redder than they are.
     """
     mean, luma = things.mean(1), BT709_FLOATS.from_rgb[0]
-    gain = np.quantile(things[1] / things, _PALEST, 1, method="inverted_cdf", weights=things[1] ** 2)
-    gain = gain.clip(1, _MOST_LAMP_CAST)
-    gain **= max(lamp, _UNSURE_CAST * ramp(mean[1] / mean[0], 0.9, 1))
-    return floats(np.eye(3, 4) * (gain * (luma @ mean) / (luma @ (gain * mean)))[:, None])
+    lack = np.quantile(things[1] / things, _PALEST, 1, method="inverted_cdf", weights=things[1] ** 2).clip(1)
+    gain = np.minimum(lack, _MOST_LAMP_CAST) ** max(lamp, _UNSURE_CAST * ramp(mean[1] / mean[0], 0.9, 1))
+    matrix = np.diag(gain)
+    matrix[:, 1] += lamp * _UNSURE_CAST * (1 - gain / lack)  # what gain may not give is borrowed from green
+    return floats(np.c_[matrix * (luma @ mean) / (luma @ matrix @ mean), np.zeros(3)])
 
 
 def _stretch(pixels: Floats, mean: Floats, veil: Floats, white: Floats, open_share: float) -> tuple[Floats, Floats]:

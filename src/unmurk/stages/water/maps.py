@@ -6,10 +6,11 @@ import numpy as np
 from unmurk.filters import floats, mix_channels, resize, size_of, smooth
 from unmurk.kernels.compiling import Floats
 from unmurk.stages.correction import IDENTITY
+from unmurk.stages.water.distance import calmed
 from unmurk.stages.water.lamp import lit
 from unmurk.stages.water.survey import Estimate
 
-_UNSURE_GAIN = 1.3  # fine detail is only a part of a far thing's contrast, so it gets more
+_UNSURE_GAIN = 1.2  # fine detail is only a part of a far thing's contrast, so it gets more
 _EDGE = 0.065  # a step of this height over two proxy pixels is an outline, and no texture
 _BLANK = 0.003  # less detail than this is open water's noise
 _KNEE = 0.04  # the width of the roll-off into black and into white
@@ -25,9 +26,9 @@ def adapted_maps(estimate: Estimate, picture: Floats) -> Floats:
     sure, more = estimate.confidence, distance[0]
     fine, around = _UNSURE_GAIN * (1 - sure) * np.maximum(more, 0), picture
     if fine.any():
-        faint, around = _faint_detail(estimate.look, picture)
+        faint, around = _faint_detail(calmed(estimate.look), picture)
         fine *= faint
-    maps = estimate.look[..., None, None] * (1 + sure * more + fine)
+    maps = estimate.look[..., None, None] + calmed(estimate.look)[..., None, None] * (sure * more + fine)
     maps[:, 3] += sure * distance[1:4] + distance[4:] - fine * around
     seen = lit(smooth(picture.max(0), 4, 2))  # black has only noise to show
     if estimate.lamp.presence > 0.01:

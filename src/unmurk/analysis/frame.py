@@ -119,15 +119,19 @@ class _FindLinks(Stage):
         [item] = window.own
         if not window.before or item.is_cut:
             return [item]
-        now, before = item[Scene], window.before[0][Scene]
-        if modelled := item.get(_ModelledFlow):
-            flow = modelled.flow
-        else:
-            stride, refinements = (6, 1) if self.rough else (4, 2)
-            flow = dis_flow(now.texture, before.texture, stride=stride, finest_level=0, refinements=refinements)
-        # Interpolation blurs the earlier frame, which would pass for a gain in contrast unless this one is blurred too.
-        shift = flow - np.floor(flow)
-        shift *= 1 - shift
-        blurred = (warp(now.guide, shift) + warp(now.guide, -shift)) / 2
-        usable = inside(flow) * now.usable * before.usable
-        return [item.noting(Link(flow, *agreement(warp(before.guide, flow), blurred, usable)))]
+        modelled = item.get(_ModelledFlow)
+        flow = modelled.flow if modelled else None
+        return [item.noting(link_between(item[Scene], window.before[0][Scene], flow, rough=self.rough))]
+
+
+def link_between(now: Scene, before: Scene, flow: Floats | None = None, *, rough: bool = False) -> Link:
+    """The flow is measured too, unless it is given."""
+    if flow is None:
+        stride, refinements = (6, 1) if rough else (4, 2)
+        flow = dis_flow(now.texture, before.texture, stride=stride, finest_level=0, refinements=refinements)
+    # Interpolation blurs the earlier frame, which would pass for a gain in contrast unless this one is blurred too.
+    shift = flow - np.floor(flow)
+    shift *= 1 - shift
+    blurred = (warp(now.guide, shift) + warp(now.guide, -shift)) / 2
+    usable = inside(flow) * now.usable * before.usable
+    return Link(flow, *agreement(warp(before.guide, flow), blurred, usable))

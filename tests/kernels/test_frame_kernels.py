@@ -36,6 +36,14 @@ def test_a_corrections_maps_are_enlarged_bilinearly(size, depth):
     assert_allclose(Correction(maps).applied(frame).rgb(), correct(frame.rgb(), enlarged(maps, size)), atol=5e-5)
 
 
+@given(SIZES, DEPTHS)
+def test_a_corrections_gains_come_before_its_maps(size, depth):
+    frame, maps = stored(picture(size), (1, 1), depth), floats(IDENTITY + 0.1 * random(3, 4, 1, 1))
+    rows, columns = floats(0.8 + 0.4 * random(3, size[0], 1)), floats(0.8 + 0.4 * random(3, 1, size[1], seed=1))
+    result = Correction(maps, (rows, columns)).applied(frame)
+    assert_allclose(result.rgb(), correct(frame.rgb() * rows * columns, maps), atol=5e-5)
+
+
 @given(SIZES, st.sampled_from([np.uint8, np.uint16, np.float16, np.float32, np.float64]), st.sampled_from([1, 3]))
 def test_a_picture_comes_back_from_a_frame_exactly(size, dtype, channels):
     given = (random(*size, channels) * white(dtype)).astype(dtype)

@@ -38,3 +38,9 @@ class Deflicker(Steady):
     """Remove flicker from video."""
 
     source: Any = option(None, "The video before it was processed frame by frame, as a guide.", text=Path)
+    spread: float = option(0.0, "Spread each lasting step of light or colour over this many seconds.", within=(0, 60))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.spread and self.preset == "paper":
+            raise UnmurkError("spread is no part of the published method, so it cannot go with the paper preset")

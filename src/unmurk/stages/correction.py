@@ -16,21 +16,31 @@ IDENTITY = np.eye(3, 4, dtype=np.float32)[..., None, None]
 @dataclass(frozen=True)
 class Correction:
     maps: Floats  # (3, 4, h, w): at each place, the matrix that takes (R', G', B', 1) to R'G'B'
+    gains: tuple[Floats, ...] = ()  # (3, h, w), each of any size: they multiply R'G'B' first
 
     def applied(self, frame: Frame) -> Frame:
         """The maps are enlarged bilinearly. Luma's own gain is applied at luma's size, and the rest at chroma's."""
         matrix, result, (down, _) = frame.matrix, frame.blank(), frame.subsampling
         (height, width), (rows, columns) = frame.size, size_of(frame.stored_chroma)
-        maps = resize(self.maps, (min(self.maps.shape[2], rows), min(self.maps.shape[3], columns)))
         basis = np.kron(matrix.from_rgb, np.r_[matrix.stored_to_rgb, np.eye(4)[3:]].T)
+        maps = self._with_gains()
         maps = mix_channels(basis, maps.reshape(12, *size_of(maps)))
-        lines = floats(maps.transpose(1, 0, 2))
+        lines = floats(resize(maps, (min(maps.shape[1], rows), min(maps.shape[2], columns))).transpose(1, 0, 2))
         wide = resize(lines, (12, columns)).reshape(len(lines), 3, 4, columns)
         luma, chroma, store = frame.stored_luma[0], frame.stored_chroma, result.storing()
-        offset, gain = np.empty((rows, columns), np.float32), resize(maps[0], (len(lines), width))
+        offset, gain = np.empty((rows, columns), np.float32), resize(maps[0], (min(maps.shape[1], height), width))
         kernels.correct_chroma(luma, chroma, down, wide, *taps(len(wide), rows), store[1], result.stored_chroma, offset)
-        kernels.correct_luma(luma, down, gain, *taps(len(wide), height), offset, store[0], result.stored_luma[0])
+        kernels.correct_luma(luma, down, gain, *taps(len(gain), height), offset, store[0], result.stored_luma[0])
         return result
+
+    def _with_gains(self) -> Floats:
+        if not self.gains:
+            return self.maps
+        height, width = map(max, zip(*map(size_of, (self.maps, *self.gains)), strict=True))
+        maps = resize(self.maps, (height, width)).copy()
+        for gain in self.gains:
+            maps[:, :3] *= resize(gain, (height, width))
+        return maps
 
 
 class Correct(Stage):

@@ -2,55 +2,84 @@
 
 import numpy as np
 
-from unmurk.filters import floats, inside, median, resize, smooth, weighted_smooth
+from unmurk.filters import floats, inside, median, ramp, resize, smooth, weighted_smooth
 from unmurk.kernels.compiling import Floats
-from unmurk.priors.regression import gain_and_offset, local_affine
+from unmurk.priors.regression import local_affine
 from unmurk.stages.deflicker.shot import Shot
 
-_MEMORY = 0.92  # short, because small errors add up along the way
-_INVISIBLE = 0.1 / 255
-_WIDESPREAD, _UNDONE = 10, 15  # from the median size of each kind of unsteadiness to one that it hardly ever reaches
+_INVISIBLE = 0.08 / 255
+_FLOW_ERROR, _FASTEST = 0.7 / 255, 0.5  # what a proxy pixel of motion passes off as a change of light, up to this many
+_UNDONE = 15  # from the median size of a change that the next frame undoes to one that it hardly ever reaches
 _ALWAYS_REAL = 0.07
 
 
 def coarse_change(shot: Shot, clip: Floats) -> Floats:
     """WaterWave's prior: flicker is the part of the change along the motion that is low in spatial frequency."""
-    return weighted_smooth(shot.change(clip), shot.seen, prior=0.05)
+    return weighted_smooth(shot.motion.change(clip), shot.seen, prior=0.05)
 
 
-def modelled_change(shot: Shot, clip: Floats) -> Floats:
-    """The same for strong flicker, which hides where the flow failed. A smooth gain and offset are fitted to the
-    change, and what does not fit them is taken to flicker as its surroundings do."""
-    change = shot.change(clip)
-    slope, offset = local_affine(change, clip[1:], shot.seen + 1e-4)
-    model = offset + slope * clip[1:]
+def modelled_change(shot: Shot, clip: Floats) -> tuple[Floats, Floats]:
+    """The same for strong flicker, which hides where the flow failed; and how far each pixel can be followed.
+
+    A smooth gain and offset are fitted to the change, and what does not fit them is taken to flicker as its
+    surroundings do. `Shot.seen` is no guide here, since it takes local flicker for something new.
+    """
+    change, within = shot.motion.change(clip), inside(shot.back)
+    midway = clip[1:] - change / 2
+    slope, offset = local_affine(change, midway, within + 1e-4, of_light=True)
+    model = offset + slope * midway
     missed = change - model
     error = smooth(np.square(missed).mean(1, keepdims=True))
     usual = _medians(error[..., ::3, ::3])[:, None, None, None]
-    weight = shot.seen / (1 + np.square(error / (15 * usual + 0.005**2)))
-    return model + weighted_smooth(missed, weight, prior=0.02)
+    weight = within / (1 + np.square(error / (15 * usual + 0.005**2)))
+    return model + weighted_smooth(missed, weight, prior=0.02), np.sqrt(weight)
 
 
-def real_change(shot: Shot, change: Floats, scene: Floats, trusted: bool) -> Floats:
-    """The part of `scene`'s (T - 1, 3, h, w) coarse change that is no unsteadiness.
+def unsteadiness(shot: Shot, change: Floats, widespread: float) -> Floats:
+    """The size that flicker may have at each place, from a (T - 1, 3, h, w) coarse change; 0 in a steady shot.
 
-    Unsteadiness is all over the picture, or is undone by the next frame, time after time. A shadow or a flash is
-    neither, and stands out above the size of both. In a `trusted` clip, so does whatever is strong or moves smoothly,
-    as caustics do.
+    Flicker is rough in time and all over the picture, where it reaches `widespread` times its median size; or the
+    next frame undoes it, time after time. A fade, a dissolve, a shadow or a flash is neither.
     """
-    limit = floats(0)
-    if len(change) > 2:
-        wide = smooth(change, 3)[..., ::3, ::3]
-        sizes = _medians(abs(np.diff(wide, axis=0) / 3**0.5 if trusted else wide))
-        # A film transfer repeats most of its frames, and those say nothing.
-        widespread = median(sizes[sizes >= np.quantile(sizes, 0.8) / 8])
-        reversals = np.sort(np.moveaxis(-wide[1:] * wide[:-1], 0, -1))[..., (len(wide) - 2) // 2]
-        undone = np.sqrt(np.maximum(smooth(reversals, 3), 0))
-        limit = np.maximum(_WIDESPREAD * (widespread - _INVISIBLE), _UNDONE * resize(undone, shot.size))
-    limit = limit.clip(1e-6, _ALWAYS_REAL if trusted else 1)
+    if len(change) <= 2:
+        return floats(0)
+    wide = smooth(resize(change, (-(-shot.size[0] // 3), -(-shot.size[1] // 3))))
+    sizes = _medians(abs(np.diff(wide, axis=0))) / 3**0.5
+    # A film transfer repeats most of its frames, and those say nothing.
+    rough = median(sizes[sizes >= np.quantile(sizes, 0.8) / 8])
+    reversals = np.sort(np.moveaxis(-wide[1:] * wide[:-1], 0, -1))[..., (len(wide) - 2) // 2]
+    undone = resize(np.sqrt(np.maximum(smooth(reversals, 3), 0)), shot.size)
+    error = _INVISIBLE + _FLOW_ERROR * min(float(abs(shot.back[..., ::3, ::3]).mean()), _FASTEST)
+    return floats(np.maximum(widespread * (rough - error), _UNDONE * (undone - error)).clip(0))
+
+
+def real_change(change: Floats, limit: Floats) -> Floats:
+    """The part of a coarse change that stands out above the `unsteadiness`."""
     energy = smooth(np.square(change).mean(1, keepdims=True), 2)
-    real = change / (1 + np.square(np.square(limit**2 / np.maximum(energy, 1e-8))))
-    return floats(real if trusted else real + _lens_shading(shot, change - real, scene[1:]))
+    return floats(change / (1 + np.square(np.square(limit**2 / np.maximum(energy, 1e-8)))))
+
+
+def trusted_change(shot: Shot, change: Floats, widespread: float) -> Floats:
+    """`real_change` for a clip that has no flicker added, in which whatever is strong is real, as caustics are."""
+    return real_change(change, np.minimum(unsteadiness(shot, change, widespread), _ALWAYS_REAL))
+
+
+def local_flicker(shot: Shot, change: Floats, scene: Floats, limit: Floats) -> Floats:
+    """The flicker in the change of a `scene` whose whole-frame flicker is gone already."""
+    change = change - _lasting(change, scene[1:])
+    flicker = change - real_change(change, limit)
+    return flicker - _lens_shading(shot, flicker, scene[1:])
+
+
+def _lasting(change: Floats, scene: Floats) -> Floats:
+    """The whole frame's change of gain and offset, in the frames where that stands out: a step or a fade."""
+    few, level = change[..., ::3, ::3], scene[..., ::3, ::3]
+    mean, centre = (one.mean((2, 3), keepdims=True) for one in (few, level))
+    variance = level.var((2, 3), keepdims=True)
+    slope = (few * (level - centre)).mean((2, 3), keepdims=True) / (variance + 1e-5)
+    size = abs(mean.mean(1, keepdims=True))
+    share = ramp(size / (median(abs(np.diff(mean, axis=0))) + _INVISIBLE), 2, 4)
+    return floats(share * slope * scene + share * (mean - slope * centre))
 
 
 def _medians(frames: Floats) -> Floats:
@@ -69,9 +98,9 @@ def _lens_shading(shot: Shot, change: Floats, scene: Floats) -> Floats:
     return resize(np.einsum("ta,a...->t...", motion, floats(shading)), shot.size) * (np.maximum(scene, 0) + 0.1)
 
 
-def settle(shot: Shot, steadied: Floats, flicker: Floats, *, with_gain: bool) -> tuple[Floats, Floats]:
-    """A further gain and offset for (T, 3, h, w) pictures, whose (T - 1, 3, h, w) change `flicker` should go."""
-    total, count = shot.towards_mean(flicker, inside(shot.back), _MEMORY)
+def settling(shot: Shot, flicker: Floats, trust: Floats, memory: float) -> tuple[Floats, Floats]:
+    """What to add to (T, 3, h, w) pictures whose change `flicker` should go, and on how many frames that rests."""
+    total, count = shot.motion.towards_mean(flicker, trust, memory)
     count += 1
     total /= count
-    return gain_and_offset(total, steadied, count) if with_gain else (floats(1), smooth(total))
+    return total, count

@@ -1,15 +1,17 @@
 """The proxies of one shot's frames in a window, and the motion between them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, repeat
 
 import numpy as np
 
-from unmurk.analysis.frame import Link, Scene
-from unmurk.filters import Size, floats, inside, size_of, warp
+from unmurk.analysis.frame import Link, Scene, link_between
+from unmurk.filters import Size, size_of
 from unmurk.kernels.compiling import Floats
 from unmurk.stage import Item
+from unmurk.stages.deflicker.motion import Motion
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,33 @@ class Shot:
     items: Sequence[Item]
     earlier: Sequence[Item]  # the same shot before them, as far back as it is remembered
     rate: float
+    closes: bool = False  # whether the shot ends with them
 
     def __len__(self) -> int:
         return len(self.items)
+
+    @property
+    def opens(self) -> bool:
+        """Whether the shot starts with them."""
+        return self.items[0].get(Link) is None
+
+    def showing(self, pictures: Floats, flows: Floats | None = None) -> Shot:
+        """With other pictures and no source, and the motion measured on those unless `flows` gives it."""
+        scenes = [Scene(one, one, item[Scene].usable) for item, one in zip(self.items, pictures, strict=True)]
+        links = [None, *map(link_between, scenes[1:], scenes, repeat(None) if flows is None else flows, strict=False)]
+        return replace(self, items=list(map(Item.noting, self.items, scenes, links, strict=True)))
+
+    def only(self, places: Sequence[int]) -> Shot:
+        """Some of its frames, linked across those that are left out."""
+        items = [self.items[places[0]]]
+        for before, now in pairwise(places):
+            item = self.items[now]
+            items.append(item if now == before + 1 else item.noting(link_between(item[Scene], items[-1][Scene])))
+        return replace(self, items=items)
+
+    @cached_property
+    def usable(self) -> Floats:
+        return np.stack([item[Scene].usable for item in self.items])
 
     @cached_property
     def pictures(self) -> Floats:
@@ -46,44 +72,10 @@ class Shot:
         return np.stack([link.flow for link in self.links])
 
     @cached_property
-    def forth(self) -> Floats:
-        """The flow from each frame but the last to the one after it: `back` inverted to first order."""
-        return -warp(self.back, -self.back)
+    def motion(self) -> Motion:
+        return Motion(self.back)
 
     @cached_property
     def seen(self) -> Floats:
         """(T - 1, 1, h, w): where `back` can be trusted."""
         return np.stack([link.seen for link in self.links])
-
-    def change(self, clip: Floats) -> Floats:
-        """(T - 1, C, h, w): each frame of `clip` but the first, less the one before it, along the motion.
-
-        A warp blurs, which would look like a steady gain in contrast. The later frame is blurred as much, by
-        averaging it with its own round trip.
-        """
-        half = clip[1:] / 2
-        earlier = warp(half, self.forth)
-        earlier -= clip[:-1]
-        half += warp(earlier, self.back)
-        return half
-
-    def towards_mean(self, change: Floats, trust: Floats, memory: float) -> tuple[Floats, Floats]:
-        """What moves each pixel to its running mean along the motion, given only the changes between frames.
-
-        Returns Σₛ wₛ (xₛ − xₜ) and Σₛ wₛ over the other frames s, where wₛ is the product of `memory` · `trust` over
-        the links on the way to s. Pixels are never averaged themselves, so the picture is not blurred.
-        """
-        links = np.concatenate([change, trust * memory], 1)
-        total = np.zeros((len(self), *links.shape[1:]), np.float32)
-        onward = warp(links, self.forth)
-        onward[:, -1:] *= inside(self.forth)
-        links[:, :-1] *= -1
-        for sums, steps, flows in (total[1:], links, self.back), (total[-2::-1], onward[::-1], self.forth[::-1]):
-            carried = np.zeros_like(links[0])
-            for so_far, step, flow in zip(sums, steps, flows, strict=True):
-                carried = warp(carried, flow)
-                carried[-1] += 1
-                carried[:-1] += carried[-1] * step[:-1]
-                carried *= step[-1]
-                so_far += carried
-        return floats(total[:, :-1]), floats(total[:, -1:])

@@ -1,23 +1,55 @@
 """From a shot's proxies to the maps that steady it."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
+from unmurk.filters import floats, inside, smooth
 from unmurk.kernels.compiling import Floats
+from unmurk.priors.regression import gain_and_offset
 from unmurk.stages.correction import IDENTITY, correct, followed_by
-from unmurk.stages.deflicker.settling import coarse_change, modelled_change, real_change, settle
+from unmurk.stages.deflicker.bands import without_bands
+from unmurk.stages.deflicker.blanks import lit_runs
+from unmurk.stages.deflicker.lights import find_lights
+from unmurk.stages.deflicker.plan import Borrowing, Plan
+from unmurk.stages.deflicker.settling import (
+    coarse_change,
+    local_flicker,
+    modelled_change,
+    settling,
+    trusted_change,
+    unsteadiness,
+)
 from unmurk.stages.deflicker.shot import Shot
 from unmurk.stages.deflicker.start import guided_start, steady_rendering, unguided_start
 
 _GREY = 1 / 255
+_MEMORY, _UNGUIDED_MEMORY = 0.92, 0.94  # short, because small errors add up along the way
+_UNGUIDED, _GUIDED, _ENHANCED = 12, 100, 10  # see `unsteadiness`
 
 
-def unguided(shot: Shot) -> Floats:
-    """(T, 3, 4, h, w) maps, where the pictures are all that is known."""
-    if len(shot) == 1:
-        return IDENTITY[None]
+def unguided(shot: Shot, neighbours: Sequence[int]) -> list[Plan]:
+    """Where the pictures are all that is known. A small light may borrow from frames at the offsets `neighbours`."""
+    plans = [Plan(IDENTITY)] * len(shot)
+    for places in lit_runs(shot):
+        for place, plan in zip(places, _unguided(shot.only(places), neighbours), strict=True):
+            plans[place] = plan
+    return plans
+
+
+def _unguided(shot: Shot, neighbours: Sequence[int]) -> list[Plan]:
+    shot, bands = without_bands(shot)
     gain, offset = unguided_start(shot)
-    scene = gain * shot.pictures + offset
-    change = modelled_change(shot, scene)
-    more, added = settle(shot, scene, change - real_change(shot, change, scene, trusted=False), with_gain=True)
-    return _maps(shot, IDENTITY, gain * more, offset * more + added)
+    scene, borrowings = gain * shot.pictures + offset, [Borrowing({}, {})] * len(shot)
+    if lights := find_lights(shot, scene):
+        borrowings = [lights.borrowing(scene, t, neighbours) for t in range(len(shot))]
+        scene, offset = scene + lights.signal * lights.weight, offset + lights.signal * lights.glow
+    change, trust = modelled_change(shot, scene)
+    if (limit := unsteadiness(shot, change, _UNGUIDED)).any():
+        wanted, count = settling(shot, local_flicker(shot, change, scene, limit), trust, _UNGUIDED_MEMORY)
+        more, added = gain_and_offset(wanted, scene, count)
+        gain, offset = gain * more, offset * more + added
+    return list(map(Plan, map(np.array, _maps(shot, IDENTITY, gain, offset)), bands, borrowings, strict=True))
 
 
 def guided(shot: Shot) -> Floats:
@@ -27,18 +59,20 @@ def guided(shot: Shot) -> Floats:
     scene = steady_rendering(shot)
     gain, offset = guided_start(shot, scene)
     steadied = gain * shot.pictures + offset
-    real = real_change(shot, coarse_change(shot, scene), scene, trusted=True)
-    _, added = settle(shot, steadied, coarse_change(shot, steadied) - real, with_gain=False)
-    return _maps(shot, IDENTITY, gain, offset + added)
+    real = trusted_change(shot, coarse_change(shot, scene), _GUIDED)
+    return _maps(shot, IDENTITY, gain, offset + _offset(shot, coarse_change(shot, steadied) - real))
 
 
 def settled(shot: Shot, maps: Floats) -> Floats:
     """Maps that add no flicker themselves, without the coarse unsteadiness that their contrast brings out."""
     if len(shot) == 1:
         return maps
-    scene = correct(shot.pictures, maps)
-    change = coarse_change(shot, scene)
-    return _maps(shot, maps, *settle(shot, scene, change - real_change(shot, change, scene, True), with_gain=False))
+    change = coarse_change(shot, correct(shot.pictures, maps))
+    return _maps(shot, maps, floats(1), _offset(shot, change - trusted_change(shot, change, _ENHANCED)))
+
+
+def _offset(shot: Shot, flicker: Floats) -> Floats:
+    return smooth(settling(shot, flicker, inside(shot.back), _MEMORY)[0])
 
 
 def _maps(shot: Shot, start: Floats, gain: Floats, offset: Floats) -> Floats:

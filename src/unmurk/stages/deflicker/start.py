@@ -3,10 +3,11 @@
 import numpy as np
 
 from unmurk.analysis.frame import light_levels
-from unmurk.analysis.light import accumulate, brief_frames, lasting
+from unmurk.analysis.light import brief_frames, lasting
 from unmurk.filters import floats, mix_channels, resize, smooth
 from unmurk.kernels.compiling import Floats
 from unmurk.priors.regression import gain_and_offset
+from unmurk.stages.deflicker.exposure import evening
 from unmurk.stages.deflicker.shot import Shot
 
 _MEMORY = 0.995  # the running mean must be long, because an enhancer can drift slowly
@@ -15,18 +16,14 @@ _RENDERING_WORTH = 7  # frames: it stands in for the past of whatever has just c
 
 def even_exposure(shot: Shot) -> Floats:
     """The (T, 3, 1, 1) gains that take the guide's passing changes of exposure and white balance out."""
-    return _without_flicker(light_levels(shot.items), shot)
+    levels = light_levels(shot.items)
+    return floats(np.exp(lasting(levels, brief_frames(shot.rate)) - levels)[..., None, None])
 
 
 def unguided_start(shot: Shot) -> tuple[Floats, Floats]:
     """The (T, 3, 1, 1) gain and offset that leave only lasting changes of light and contrast."""
-    contrast = accumulate(floats([link.contrast - link.light for link in shot.links]))
-    exposure, stretch = even_exposure(shot), _without_flicker(contrast, shot)
+    exposure, stretch = (floats(np.exp(one))[..., None, None] for one in evening(shot))
     return exposure * stretch, exposure * (1 - stretch) * shot.pictures.mean((2, 3), keepdims=True)
-
-
-def _without_flicker(levels: Floats, shot: Shot) -> Floats:
-    return floats(np.exp(lasting(levels, brief_frames(shot.rate)) - levels)[..., None, None])
 
 
 def steady_rendering(shot: Shot) -> Floats:
@@ -54,6 +51,6 @@ def _terms(colour: Floats, around: Floats) -> Floats:
 def guided_start(shot: Shot, rendering: Floats) -> tuple[Floats, Floats]:
     """The gain and offset that hold the pictures' difference from `rendering` at its running mean along the motion."""
     difference = shot.pictures - rendering
-    total, count = shot.towards_mean(shot.change(difference), shot.seen, _MEMORY)
+    total, count = shot.motion.towards_mean(shot.motion.change(difference), shot.seen, _MEMORY)
     count += 1 + _RENDERING_WORTH
     return gain_and_offset((total - _RENDERING_WORTH * difference) / count, shot.pictures, count)

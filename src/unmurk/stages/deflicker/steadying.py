@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from unmurk.filters import lerp
 from unmurk.kernels.compiling import Floats
 from unmurk.stage import Item, RecursiveStage, Scope, Stage, Window
-from unmurk.stages.correction import Correction
+from unmurk.stages.deflicker.plan import Plan
 from unmurk.stages.deflicker.shot import Shot
 
-type Solver = Callable[[Shot], Floats]  # to (T, 3, 4, h, w) maps
+type Solver = Callable[[Shot], Floats | list[Plan]]  # to (T, 3, 4, h, w) maps, or to all that each frame needs
 
 _LONGEST = 120  # frames in a window
 _SHORTEST = 36  # where the look-ahead allows fewer, frames that are past make up the rest
@@ -25,7 +24,7 @@ def steadying(solver: Solver, scope: Scope, look_ahead: int, memory: int = 0) ->
 class _Overlap:
     """On a window's last frame: what it found for the frames after that."""
 
-    corrections: list[Floats]
+    plans: list[Plan]
 
 
 class _Solve(Stage):
@@ -38,10 +37,12 @@ class _Solve(Stage):
         results: list[Item] = []
         for part in window.shots():
             remembered = max(0, len(part.before) - self._lead_in)
-            maps = self._solver(Shot(part.items[remembered:], part.before[:remembered], self._rate))
+            closes = part.items[-1].number < window.own[0].number + self.hop + self.look_ahead - 1
+            solved = self._solver(Shot(part.items[remembered:], part.before[:remembered], self._rate, closes))
             # Copies, so that each is freed with its frame.
-            found = [one.copy() for one in maps[len(part.before) - remembered :]]
-            results += (item.noting(Correction(one)) for item, one in zip(part.own, found, strict=False))
+            plans = solved if isinstance(solved, list) else [Plan(maps.copy()) for maps in solved]
+            found = plans[len(part.before) - remembered :]
+            results += map(Item.noting, part.own, found, strict=False)
         return [*results[:-1], results[-1].noting(_Overlap(found[len(part.own) :]))]
 
 
@@ -55,10 +56,10 @@ class _CrossFade(RecursiveStage[tuple[int, _Overlap]]):
         self, state: tuple[int, _Overlap] | None, window: Window
     ) -> tuple[tuple[int, _Overlap] | None, list[Item]]:
         [item] = window.own
-        if state and (place := item.number - state[0]) < len(state[1].corrections):
-            share = (place + 0.5) / self._overlap
-            item = item.noting(Correction(lerp(state[1].corrections[place], item[Correction].maps, share)))
+        plan = item[Plan]
+        if state and (place := item.number - state[0]) < len(state[1].plans):
+            plan = state[1].plans[place].towards(plan, (place + 0.5) / self._overlap)
         else:
             state = None
         overlap = item.get(_Overlap)
-        return (item.number + 1, overlap) if overlap else state, [item.without(_Overlap)]
+        return (item.number + 1, overlap) if overlap else state, [item.without(_Overlap, Plan).noting(*plan.notes())]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from unmurk.analysis.frame import analysis
 from unmurk.frames import Clip
@@ -10,7 +11,10 @@ from unmurk.settings.steady import Steady
 from unmurk.stage import Scope, Stage, delay_of
 from unmurk.stages.correction import Correct
 from unmurk.stages.deflicker import solver
+from unmurk.stages.deflicker.bands import MeasureProfiles
+from unmurk.stages.deflicker.borrowing import SteadyLights
 from unmurk.stages.deflicker.shimmer import CalmShimmer
+from unmurk.stages.deflicker.spreading import SpreadSteps
 from unmurk.stages.deflicker.steadying import Solver, steadying
 from unmurk.stages.despeckle.stages import despeckling
 from unmurk.stages.finish import Finish
@@ -50,8 +54,10 @@ class SteadyVerb:
         model = None if self.settings.preset == "paper" else self._flow_model
         return analysis(self.scope, self.preset.proxy_pixels, rough=self.preset.rough_flow, flow_model=model, also=also)
 
-    def steadying(self, solve: Solver, earlier: Sequence[Stage], memory: int = 0) -> list[Stage]:
-        """With what look-ahead the `earlier` stages have left."""
+    def steadying(
+        self, solve: Solver, earlier: Sequence[Stage], memory: int = 0, later: Sequence[Stage] = ()
+    ) -> list[Stage]:
+        """With what look-ahead the `earlier` and `later` stages have left."""
         scope = self.scope
         # Frames that a stage has changed cannot be read again, and take twice the room.
         allowed = (
@@ -59,7 +65,7 @@ class SteadyVerb:
             if any(s.writes_pixels for s in earlier)
             else scope.look_ahead
         )
-        return steadying(solve, scope, max(2, allowed - delay_of(earlier) - delay_of(self.ending())), memory)
+        return steadying(solve, scope, max(2, allowed - delay_of([*earlier, *later, *self.ending()])), memory)
 
     def ending(self, *, given_is_source: bool = False) -> list[Stage]:
         calming = [CalmShimmer(given_is_source=given_is_source)] if self.preset.calms_shimmer else []
@@ -83,8 +89,12 @@ class DeflickerVerb(SteadyVerb):
         return Learned()
 
     def stages(self, learned: Learned) -> list[Stage]:
-        stages = self.analysis()
         if self.settings.preset == "paper":
-            return stages + self.as_published()
-        solve = solver.unguided if self.settings.source is None else solver.guided
-        return stages + self.steadying(solve, stages) + self.ending()
+            return self.analysis() + self.as_published()
+        spreading = [SpreadSteps(self.settings.spread, self.scope.rate)] if self.settings.spread else []
+        if self.settings.source is not None:
+            stages = self.analysis()
+            return stages + self.steadying(solver.guided, stages, later=spreading) + spreading + self.ending()
+        stages, lights = self.analysis(also=[MeasureProfiles()]), SteadyLights(self.settings.strength, self.scope.live)
+        solve = partial(solver.unguided, neighbours=lights.neighbours)
+        return [*stages, *self.steadying(solve, stages, later=[*spreading, lights]), *spreading, *self.ending(), lights]

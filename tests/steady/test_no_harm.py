@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from steadykit import HEIGHT, WIDTH, deflicker, flickering, landscape, pan, per_frame, psnr
+from steadykit import HEIGHT, WIDTH, deflicker, flickering, landscape, noise, pan, per_frame, psnr
 
 FRAMES = 48
 
@@ -31,6 +31,7 @@ STEADY = {
     "fade to white": lambda: torch.lerp(pan(FRAMES), torch.ones(1), course([8, 20, 26, 38], [0, 1, 1, 0])),
     "short dissolve": lambda: torch.lerp(pan(FRAMES), pan(FRAMES, seed=50), course([20, 30], [0, 1])),
     "long dissolve": lambda: torch.lerp(pan(FRAMES), pan(FRAMES, seed=50), course([2, 45], [0, 1])),
+    "dimming after a moment": lambda: pan(FRAMES) * course([6, 47], [1, 0.6]),
     "cut through black": lambda: torch.cat([pan(24), pan(24, seed=50)]) * course([12, 23, 24, 36], [1, 0, 0, 1]),
     "cut": lambda: torch.cat([pan(24), 0.5 * pan(24, seed=50)]),
     "fast pan": lambda: pan(FRAMES, speed=4),
@@ -53,6 +54,13 @@ def test_blank_frames_stay_and_the_lit_ones_are_steadied_among_themselves(blank)
     result = deflicker(given)
     assert (result[1::2] - blank).abs().max() < 1e-5
     assert psnr(result[::2], truth[::2]) > psnr(given[::2], truth[::2]) + 9
+
+
+def test_strong_flicker_is_not_taken_for_fades():
+    truth = pan(FRAMES, speed=0) * 0.7
+    gains = 0.05 * noise(FRAMES)
+    gains[20:24] = torch.tensor([-0.13, -0.04, 0.04, 0.13])
+    assert (deflicker(truth * per_frame(gains).exp()) - truth).mean((1, 2, 3)).diff().abs().max() < 0.003
 
 
 def test_a_fade_survives_flicker():

@@ -2,10 +2,12 @@
 
 import pytest
 import torch
+from kernelkit import stored
 from scenekit import clip_of, pictures_of, resize, restored
 from steadykit import deflicker, glow, levels, pan, per_frame
 
 from unmurk import Deflicker
+from unmurk.frames import FrameList
 
 FRAMES, SIZE = 48, (144, 256)  # twice the proxy's
 TIME = torch.arange(FRAMES)
@@ -52,6 +54,12 @@ def test_a_passer_by_leaves_no_ghost():
     truth, given = (torch.where(walker, 0.9, clip) for clip in (truth, given))
     error = (deflicker(given) - truth)[..., BULB < 0.01]
     assert error.abs().max() < 0.1
+
+
+def test_a_light_is_steadied_in_video_planes():
+    given = room() + LAMP * per_frame(TIME % 2)
+    clip = FrameList([stored(picture.numpy(), (2, 2), 8) for picture in given])
+    assert pictures_of(restored(clip, Deflicker()))[:, 1, 60, 100].diff().abs().max() < 0.1 * LAMP.max()
 
 
 def test_any_span_gives_the_same_pictures_at_part_strength():

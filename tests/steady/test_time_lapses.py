@@ -59,8 +59,9 @@ def test_a_lasting_step_is_kept_unless_it_is_spread(guided):
     assert (gain - wanted).abs().max() < 0.01
 
 
-def test_spreading_leaves_a_fade_alone():
-    given = pan(40) * per_frame(np.interp(np.arange(40), [10, 30], [1, 0.4]))
+def test_spreading_leaves_a_fade_and_a_black_frame_alone():
+    given = pan(50) * per_frame(np.interp(np.arange(50), [16, 34], [1, 0.4]))
+    given[6] = 0
     assert psnr(deflicker(given, spread=1), given) > 45
 
 

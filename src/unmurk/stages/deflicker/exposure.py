@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from unmurk.analysis.light import accumulate, brief_frames, lasting
+from unmurk.analysis.light import accumulate, anchored, brief_frames, lasting
 from unmurk.filters import floats, ramp, warp
 from unmurk.kernels.compiling import Floats
 from unmurk.stages.deflicker.blanks import same_scene
@@ -14,7 +14,7 @@ from unmurk.stages.deflicker.shot import Shot
 # Changes are of the logarithm of R'G'B', so that 0.01 is one per cent.
 _VISIBLE = 0.01
 _FEWEST_STEPS, _ABRUPT = 3, 0.7  # a gradual change takes this many steps, and none has this share of it
-_STANDS_OUT = 6  # times the usual flicker
+_STANDS_OUT = 7  # times the usual flicker
 _FADE = 0.7  # a gradual change that halves the light or the contrast is a fade
 
 
@@ -43,7 +43,7 @@ def _gradual(steps: Floats, brief: int) -> NDArray[np.bool]:
     A running median would fill in the dip between two such runs.
     """
     levels = accumulate(steps[:, None])
-    least = _VISIBLE + _STANDS_OUT * np.quantile(abs(levels - lasting(levels, brief)), 0.6)
+    least = _VISIBLE + _STANDS_OUT * np.quantile(abs(levels - lasting(levels, brief)), 0.75)
     way = np.sign(steps) * (abs(steps) > _VISIBLE / 5)
     gradual = np.zeros(len(steps), bool)
     for start, stop in pairwise([0, *(np.flatnonzero(np.diff(way)) + 1), len(steps)]):
@@ -58,6 +58,8 @@ def _to_the_rest(levels: Floats, count: int) -> Floats:
     slope = np.median(rest[count:] - rest[:count], 0) / count
     off = levels[: 3 * count] - slope * np.arange(3 * count)[:, None, None]
     off -= off[count]
+    # Frames that hold still before a fade are not off its line.
+    off[:count] = anchored(off[:count], levels[:count] - levels[count])
     # By the light alone, since contrast drifts where a fast pan loses the flow.
     size, wander = abs(off[:count, 0]).max(), abs(off[count:, 0]).max()
     return floats(-off[:count] * ramp(size / (_VISIBLE + 2 * wander), 1.5, 2.5))

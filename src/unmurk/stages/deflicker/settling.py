@@ -11,6 +11,7 @@ _INVISIBLE = 0.08 / 255
 _FLOW_ERROR, _FASTEST = 0.7 / 255, 0.5  # what a proxy pixel of motion passes off as a change of light, up to this many
 _UNDONE = 15  # from the median size of a change that the next frame undoes to one that it hardly ever reaches
 _ALWAYS_REAL = 0.07
+_STEP = 0.015  # of the contrast: a greater change that the whole frame has kept is a step or a fade
 
 
 def coarse_change(shot: Shot, clip: Floats) -> Floats:
@@ -64,22 +65,20 @@ def trusted_change(shot: Shot, change: Floats, widespread: float) -> Floats:
     return real_change(change, np.minimum(unsteadiness(shot, change, widespread), _ALWAYS_REAL))
 
 
-def local_flicker(shot: Shot, change: Floats, scene: Floats, limit: Floats) -> Floats:
-    """The flicker in the change of a `scene` whose whole-frame flicker is gone already."""
-    change = change - _lasting(change, scene[1:])
+def local_flicker(shot: Shot, change: Floats, scene: Floats, gain: Floats, limit: Floats) -> Floats:
+    """The flicker in the change of a `scene` whose whole-frame flicker a (T, 3, 1, 1) `gain` has taken out."""
+    kept = floats([link.contrast for link in shot.links])[..., None, None] + np.diff(np.log(gain), axis=0)
+    change = change - ramp(abs(kept).max(1, keepdims=True), _STEP, 2 * _STEP) * _of_whole_frame(change, scene[1:])
     flicker = change - real_change(change, limit)
     return flicker - _lens_shading(shot, flicker, scene[1:])
 
 
-def _lasting(change: Floats, scene: Floats) -> Floats:
-    """The whole frame's change of gain and offset, in the frames where that stands out: a step or a fade."""
+def _of_whole_frame(change: Floats, scene: Floats) -> Floats:
+    """The part of each change that one gain and offset make."""
     few, level = change[..., ::3, ::3], scene[..., ::3, ::3]
     mean, centre = (one.mean((2, 3), keepdims=True) for one in (few, level))
-    variance = level.var((2, 3), keepdims=True)
-    slope = (few * (level - centre)).mean((2, 3), keepdims=True) / (variance + 1e-5)
-    size = abs(mean.mean(1, keepdims=True))
-    share = ramp(size / (median(abs(np.diff(mean, axis=0))) + _INVISIBLE), 2, 4)
-    return floats(share * slope * scene + share * (mean - slope * centre))
+    slope = (few * (level - centre)).mean((2, 3), keepdims=True) / (level.var((2, 3), keepdims=True) + 1e-5)
+    return floats(slope * scene + (mean - slope * centre))
 
 
 def _medians(frames: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from unmurk.filters import floats, inside, smooth
 from unmurk.kernels.compiling import Floats
 from unmurk.priors.regression import gain_and_offset
-from unmurk.stages.correction import IDENTITY, correct, followed_by
+from unmurk.stages.correction import IDENTITY, followed_by
 from unmurk.stages.deflicker.bands import without_bands
 from unmurk.stages.deflicker.blanks import lit_runs
 from unmurk.stages.deflicker.lights import find_lights
@@ -24,8 +24,8 @@ from unmurk.stages.deflicker.shot import Shot
 from unmurk.stages.deflicker.start import guided_start, steady_rendering, unguided_start
 
 _GREY = 1 / 255
-_MEMORY, _UNGUIDED_MEMORY = 0.92, 0.94  # short, because small errors add up along the way
-_UNGUIDED, _GUIDED, _ENHANCED = 12, 100, 10  # see `unsteadiness`
+_MEMORY, _UNGUIDED_MEMORY, _FLUTTER_MEMORY = 0.92, 0.94, 0.7  # short, because small errors add up along the way
+_UNGUIDED, _GUIDED, _FLUTTER = 12, 30, 300  # see `unsteadiness`
 
 
 def unguided(shot: Shot, neighbours: Sequence[int]) -> list[Plan]:
@@ -46,10 +46,10 @@ def _unguided(shot: Shot, neighbours: Sequence[int]) -> list[Plan]:
         scene, offset = scene + lights.signal * lights.weight, offset + lights.signal * lights.glow
     change, trust = modelled_change(shot, scene)
     if (limit := unsteadiness(shot, change, _UNGUIDED)).any():
-        wanted, count = settling(shot, local_flicker(shot, change, scene, limit), trust, _UNGUIDED_MEMORY)
+        wanted, count = settling(shot, local_flicker(shot, change, scene, gain, limit), trust, _UNGUIDED_MEMORY)
         more, added = gain_and_offset(wanted, scene, count)
         gain, offset = gain * more, offset * more + added
-    return list(map(Plan, map(np.array, _maps(shot, IDENTITY, gain, offset)), bands, borrowings, strict=True))
+    return list(map(Plan, map(np.array, _maps(shot, gain, offset)), bands, borrowings, strict=True))
 
 
 def guided(shot: Shot) -> Floats:
@@ -59,24 +59,21 @@ def guided(shot: Shot) -> Floats:
     scene = steady_rendering(shot)
     gain, offset = guided_start(shot, scene)
     steadied = gain * shot.pictures + offset
-    real = trusted_change(shot, coarse_change(shot, scene), _GUIDED)
-    return _maps(shot, IDENTITY, gain, offset + _offset(shot, coarse_change(shot, steadied) - real))
+    change = coarse_change(shot, scene)
+    real = trusted_change(shot, change, _GUIDED)
+    offset += _offset(shot, coarse_change(shot, steadied) - real, _MEMORY)
+    # The source's own flutter, which the processing has strengthened, is only calmed: briefly and in brightness alone,
+    # or moving things would take on the colours around them.
+    flutter = (real - trusted_change(shot, change, _FLUTTER)).mean(1, keepdims=True)
+    return _maps(shot, gain, offset + _offset(shot, flutter, _FLUTTER_MEMORY))
 
 
-def settled(shot: Shot, maps: Floats) -> Floats:
-    """Maps that add no flicker themselves, without the coarse unsteadiness that their contrast brings out."""
-    if len(shot) == 1:
-        return maps
-    change = coarse_change(shot, correct(shot.pictures, maps))
-    return _maps(shot, maps, floats(1), _offset(shot, change - trusted_change(shot, change, _ENHANCED)))
+def _offset(shot: Shot, flicker: Floats, memory: float) -> Floats:
+    return smooth(settling(shot, flicker, inside(shot.back), memory)[0])
 
 
-def _offset(shot: Shot, flicker: Floats) -> Floats:
-    return smooth(settling(shot, flicker, inside(shot.back), _MEMORY)[0])
-
-
-def _maps(shot: Shot, start: Floats, gain: Floats, offset: Floats) -> Floats:
+def _maps(shot: Shot, gain: Floats, offset: Floats) -> Floats:
     if all(abs(picture - picture[1]).max() < _GREY for picture in shot.pictures):
         # Three fitted channels never agree exactly.
-        gain, offset = (one.mean(1, keepdims=True) if one.ndim else one for one in (gain, offset))
-    return followed_by(start, gain, offset)
+        gain, offset = (one.mean(1, keepdims=True) for one in (gain, offset))
+    return followed_by(IDENTITY, gain, offset)

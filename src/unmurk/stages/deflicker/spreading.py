@@ -12,6 +12,7 @@ from unmurk.stage import Item, RecursiveStage, Window
 from unmurk.stages.correction import Correction, correct, followed_by
 
 _LEAST_STEP = 0.003  # of the level: smaller ones are errors of measurement
+_GREATEST_STEP = 1.1  # a factor of three: beyond it one side is blank, or too dark to be lifted
 _REACH = 2  # frames each way: a change that goes on for longer than this is a fade, and has no step
 
 type _Steps = dict[int, Floats]  # by frame number: the (2, 3) logarithms of the change of mean and of contrast
@@ -35,7 +36,7 @@ class SpreadSteps(RecursiveStage[tuple[_Steps, _Steps]]):
             return (changes, {}), [item]
         steps = {number: step for number, step in steps.items() if item.number - number < self._frames}
         step = changes[item.number] - np.median(list(changes.values()), 0)
-        if (size := abs(step).max()) > _LEAST_STEP:
+        if _LEAST_STEP < (size := abs(step).max()) < _GREATEST_STEP:
             steps[item.number] = step * ramp(size, _LEAST_STEP, 2 * _LEAST_STEP)
         if not steps:
             return (changes, steps), [item]

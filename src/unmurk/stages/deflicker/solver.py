@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unmurk.filters import floats, inside, smooth
+from unmurk.filters import inside, smooth
 from unmurk.kernels.compiling import Floats
 from unmurk.priors.regression import gain_and_offset
 from unmurk.stages.correction import IDENTITY, followed_by

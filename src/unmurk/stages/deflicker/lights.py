@@ -71,9 +71,11 @@ def find_lights(shot: Shot, scene: Floats) -> Lights | None:
     rate = min(max(shot.rate, 24), 60)
     memory, fast = 1 - 1 / (_MEMORY * rate), _FAST / rate
     reversals = _reversals(change, back)
-    # A rough first look, which is all that most clips cost.
+    # Two rough looks, which are all that most clips cost. A light that moves by itself is seen only in part.
     cells = floats(resize(reversals, _quarter(shot)) > 0)
     if not cells.any() or Motion(resize_flow(back, _quarter(shot))).mean(cells, memory).max() < fast / 2:
+        return None
+    if Motion(back).mean(reversals, memory).max() < fast / 2:
         return None
     back = back * (1 - _stays_in_frame(reversals * change**2, back, memory))
     motion, change = Motion(back), _change(grey, back)

@@ -70,7 +70,7 @@ def local_flicker(shot: Shot, change: Floats, scene: Floats, gain: Floats, limit
     kept = floats([link.contrast for link in shot.links])[..., None, None] + np.diff(np.log(gain), axis=0)
     change = change - ramp(abs(kept).max(1, keepdims=True), _STEP, 2 * _STEP) * _of_whole_frame(change, scene[1:])
     flicker = change - real_change(change, limit)
-    return flicker - _lens_shading(shot, flicker, scene[1:])
+    return floats(flicker - _lens_shading(shot, flicker, scene[1:]))
 
 
 def _of_whole_frame(change: Floats, scene: Floats) -> Floats:

@@ -19,7 +19,6 @@ class Shot:
     """T analysed frames with no cut between them."""
 
     items: Sequence[Item]
-    earlier: Sequence[Item]  # the same shot before them, as far back as it is remembered
     rate: float
     closes: bool = False  # whether the shot ends with them
 

@@ -1,8 +1,6 @@
-"""From a shot's proxies to the maps that steady it."""
+"""From a shot's proxies to the plans that steady its frames."""
 
 from collections.abc import Sequence
-
-import numpy as np
 
 from unmurk.filters import inside, smooth
 from unmurk.kernels.compiling import Floats
@@ -49,13 +47,13 @@ def _unguided(shot: Shot, neighbours: Sequence[int]) -> list[Plan]:
         wanted, count = settling(shot, local_flicker(shot, change, scene, gain, limit), trust, _UNGUIDED_MEMORY)
         more, added = gain_and_offset(wanted, scene, count)
         gain, offset = gain * more, offset * more + added
-    return list(map(Plan, map(np.array, _maps(shot, gain, offset)), bands, borrowings, strict=True))
+    return list(map(Plan, _maps(shot, gain, offset), bands, borrowings, strict=True))
 
 
-def guided(shot: Shot) -> Floats:
+def guided(shot: Shot) -> list[Plan]:
     """The same, where a source shows how the scene itself changes."""
     if len(shot) == 1:
-        return IDENTITY[None]
+        return [Plan(IDENTITY)]
     scene = steady_rendering(shot)
     gain, offset = guided_start(shot, scene)
     steadied = gain * shot.pictures + offset
@@ -65,15 +63,15 @@ def guided(shot: Shot) -> Floats:
     # The source's own flutter, which the processing has strengthened, is only calmed: briefly and in brightness alone,
     # or moving things would take on the colours around them.
     flutter = (real - trusted_change(shot, change, _FLUTTER)).mean(1, keepdims=True)
-    return _maps(shot, gain, offset + _offset(shot, flutter, _FLUTTER_MEMORY))
+    return list(map(Plan, _maps(shot, gain, offset + _offset(shot, flutter, _FLUTTER_MEMORY))))
 
 
 def _offset(shot: Shot, flicker: Floats, memory: float) -> Floats:
     return smooth(settling(shot, flicker, inside(shot.back), memory)[0])
 
 
-def _maps(shot: Shot, gain: Floats, offset: Floats) -> Floats:
+def _maps(shot: Shot, gain: Floats, offset: Floats) -> list[Floats]:
     if all(abs(picture - picture[1]).max() < _GREY for picture in shot.pictures):
         # Three fitted channels never agree exactly.
         gain, offset = (one.mean(1, keepdims=True) for one in (gain, offset))
-    return followed_by(IDENTITY, gain, offset)
+    return [followed_by(IDENTITY, *pair) for pair in zip(gain, offset, strict=True)]

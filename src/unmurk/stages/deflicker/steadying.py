@@ -3,20 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from unmurk.kernels.compiling import Floats
 from unmurk.stage import Item, RecursiveStage, Scope, Stage, Window
 from unmurk.stages.deflicker.plan import Plan
 from unmurk.stages.deflicker.shot import Shot
 
-type Solver = Callable[[Shot], Floats | list[Plan]]  # to (T, 3, 4, h, w) maps, or to all that each frame needs
+type Solver = Callable[[Shot], list[Plan]]
 
 _LONGEST = 120  # frames in a window
 _SHORTEST = 36  # where the look-ahead allows fewer, frames that are past make up the rest
 
 
-def steadying(solver: Solver, scope: Scope, look_ahead: int, memory: int = 0) -> list[Stage]:
-    """Stages that note each frame's `Correction`. The solver's shots remember `memory` frames before the window."""
-    solve = _Solve(solver, scope.rate, min(_LONGEST, look_ahead + 1), memory)
+def steadying(solver: Solver, scope: Scope, look_ahead: int) -> list[Stage]:
+    """Stages that note each frame's `Correction`."""
+    solve = _Solve(solver, scope.rate, min(_LONGEST, look_ahead + 1))
     return [solve, _CrossFade(solve.look_ahead)]
 
 
@@ -28,20 +27,17 @@ class _Overlap:
 
 
 class _Solve(Stage):
-    def __init__(self, solver: Solver, rate: float, length: int, memory: int) -> None:
-        self._solver, self._rate, self._lead_in = solver, rate, max(0, _SHORTEST - length)
+    def __init__(self, solver: Solver, rate: float, length: int) -> None:
+        self._solver, self._rate = solver, rate
         self.look_ahead = length // 3
-        self.hop, self.history = length - self.look_ahead, memory + self._lead_in
+        self.hop, self.history = length - self.look_ahead, max(0, _SHORTEST - length)
 
     def __call__(self, window: Window) -> list[Item]:
         results: list[Item] = []
         for part in window.shots():
-            remembered = max(0, len(part.before) - self._lead_in)
             closes = part.items[-1].number < window.own[0].number + self.hop + self.look_ahead - 1
-            solved = self._solver(Shot(part.items[remembered:], part.before[:remembered], self._rate, closes))
-            # Copies, so that each is freed with its frame.
-            plans = solved if isinstance(solved, list) else [Plan(maps.copy()) for maps in solved]
-            found = plans[len(part.before) - remembered :]
+            plans = self._solver(Shot(part.items, self._rate, closes))
+            found = plans[len(part.before) :]
             results += map(Item.noting, part.own, found, strict=False)
         return [*results[:-1], results[-1].noting(_Overlap(found[len(part.own) :]))]
 

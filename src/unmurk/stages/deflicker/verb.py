@@ -54,9 +54,7 @@ class SteadyVerb:
         model = None if self.settings.preset == "paper" else self._flow_model
         return analysis(self.scope, self.preset.proxy_pixels, rough=self.preset.rough_flow, flow_model=model, also=also)
 
-    def steadying(
-        self, solve: Solver, earlier: Sequence[Stage], memory: int = 0, later: Sequence[Stage] = ()
-    ) -> list[Stage]:
+    def steadying(self, solve: Solver, earlier: Sequence[Stage], later: Sequence[Stage] = ()) -> list[Stage]:
         """With what look-ahead the `earlier` and `later` stages have left."""
         scope = self.scope
         # Frames that a stage has changed cannot be read again, and take twice the room.
@@ -65,7 +63,7 @@ class SteadyVerb:
             if any(s.writes_pixels for s in earlier)
             else scope.look_ahead
         )
-        return steadying(solve, scope, max(2, allowed - delay_of([*earlier, *later, *self.ending()])), memory)
+        return steadying(solve, scope, max(2, allowed - delay_of([*earlier, *later, *self.ending()])))
 
     def ending(self, *, given_is_source: bool = False) -> list[Stage]:
         calming = [CalmShimmer(given_is_source=given_is_source)] if self.preset.calms_shimmer else []

@@ -136,6 +136,10 @@ class Frame:
         luma, chroma = np.empty(self.stored_luma.shape, dtype), np.empty(self.stored_chroma.shape, dtype)
         return replace(self, stored_luma=luma, stored_chroma=chroma, matrix=matrix)
 
+    def reading(self) -> Floats:
+        """(2, 2): the scale and the offset that take the stored luma, and chroma, to what `luma` and `chroma` give."""
+        return self.matrix.from_stored[[[0], [1]], [[0, 3], [1, 3]]]
+
     def storing(self) -> Floats:
         """(2, 4): what `store_row` needs to put luma, and chroma, into these planes."""
         matrix, exact = self.matrix, self.stored_luma.dtype == np.float32

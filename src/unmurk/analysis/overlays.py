@@ -143,16 +143,15 @@ class Overlay:
 
     def give_back(self, made: Frame, given: Frame, everywhere: float) -> None:
         """Write `given` into the planes of `made`: wholly in the overlays, and by the share `everywhere` elsewhere."""
-        assert (made.size, made.subsampling) == (given.size, given.subsampling) == (self.size, given.subsampling)
+        assert made.size == given.size == self.size and made.subsampling == given.subsampling
         if self.ink is None and not any(self.bars) and not everywhere:
             return
-        read = given.matrix.from_stored[[[0], [1]], [[0, 3], [1, 3]]]
         kernels.give_back(
             given.stored_luma[0],
             given.stored_chroma,
             given.subsampling[0],
             _matrix(given),
-            read,
+            given.reading(),
             np.zeros((1, 1), np.float32) if self.ink is None else self.ink,
             np.array(self.bars, np.int64),
             np.float32(everywhere),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from unmurk.kernels.compiling import QUARTER, TWICE, Floats, Plane, f32, kernel
-from unmurk.kernels.rows import enlarge_row
+from unmurk.kernels.rows import enlarge_row, store_row
 
 
 @kernel
@@ -13,6 +13,17 @@ def _load(row: Plane, out: Floats) -> None:
         out[x] = row[x]
     for x in range(len(row), len(out)):
         out[x] = out[len(row) - 1]
+
+
+@kernel
+def scale_columns(rows: Plane, read: Floats, gains: Floats, store: Floats, out: Plane) -> None:
+    """(rows · scale + offset) · gains, where `read` holds the scale and the offset."""
+    values, scale, offset = np.empty(len(gains), f32), read[0], read[1]
+    for y in range(len(rows)):
+        row = rows[y]
+        for x in range(len(values)):
+            values[x] = (f32(row[x]) * scale + offset) * gains[x]
+        store_row(values, store, out[y])
 
 
 @kernel

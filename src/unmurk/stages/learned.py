@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmurk.kernels.compiling import Floats
+from unmurk.stages.denoise.fixed_pattern import FixedPattern
 
 type Weights = dict[str, Floats]
-_NETWORK = "network."
+type Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -21,20 +22,22 @@ class FittedNetwork:
 @dataclass(frozen=True)
 class Learned:
     network: FittedNetwork | None = None
-    fixed_pattern: Floats | None = None  # (H, W): what the sensor adds to luma
+    fixed_pattern: FixedPattern | None = None
     look: Floats | None = None  # (3, 4): the correction that `look_from` fixes
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
+    def to_arrays(self) -> Arrays:
         """For storing without pickle."""
-        maps = {"fixed_pattern": self.fixed_pattern, "look": self.look}
-        arrays: dict[str, NDArray[Any]] = {name: one for name, one in maps.items() if one is not None}
+        parts: dict[str, Arrays] = {"look": {} if self.look is None else {"matrix": self.look}}
         if self.network:
-            arrays |= {_NETWORK + name: weight for name, weight in self.network.weights.items()}
-            arrays["trust"] = np.array([self.network.trust])
-        return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+            parts |= {"network": self.network.weights, "trust": {"share": np.array([self.network.trust])}}
+        if self.fixed_pattern:
+            parts["pattern"] = vars(self.fixed_pattern)
+        return {f"{part}.{name}": np.ascontiguousarray(one) for part, own in parts.items() for name, one in own.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Learned:
-        weights = {name.removeprefix(_NETWORK): one for name, one in arrays.items() if name.startswith(_NETWORK)}
-        network = FittedNetwork(weights, float(arrays["trust"][0])) if weights else None
-        return cls(network, arrays.get("fixed_pattern"), arrays.get("look"))
+    def from_arrays(cls, arrays: Arrays) -> Learned:
+        def part(prefix: str) -> Arrays:
+            return {name.removeprefix(prefix): one for name, one in arrays.items() if name.startswith(prefix)}
+
+        network = FittedNetwork(weights, arrays["trust.share"].item()) if (weights := part("network.")) else None
+        return cls(network, FixedPattern(**own) if (own := part("pattern.")) else None, arrays.get("look.matrix"))

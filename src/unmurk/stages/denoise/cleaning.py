@@ -14,6 +14,7 @@ from unmurk.kernels.compiling import Floats
 from unmurk.stage import Item, Stage
 from unmurk.stages.correction import IDENTITY, Correction
 from unmurk.stages.denoise.conditions import Conditions
+from unmurk.stages.denoise.debanding import without_steps
 from unmurk.stages.denoise.fusion import Estimate
 from unmurk.stages.denoise.octaves import detail_energy, shrunk, without_blotches, without_noise
 from unmurk.stages.denoise.sweeps import Future, Past
@@ -89,6 +90,8 @@ class Clean(Stage):
             clean = without_blotches(clean, variance, caution)
         else:
             clean = without_noise(fused.planes, variance, caution)
+        if (gain := item[Conditions].gain) is not None:
+            clean = without_steps(clean, noise, gain)
         if self.amount < 1:
             clean = past.seen.planes.towards(clean, np.full_like(fused.frame_count, self.amount))
         chroma = _as_stored(clean.chroma, item.frame, noise[CELLS][1:].sum(0) * self.amount)

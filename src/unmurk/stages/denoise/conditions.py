@@ -20,6 +20,7 @@ class Conditions:
     gains: Floats  # (3,): what takes the flicker out of R', G' and B'
     step: float  # the change in log light from the frame before that is left after them
     noise: NoiseProfile
+    gain: Floats | None = None  # (h, w): about how much each part of the frame will be brightened
     noisy: bool = True  # whether so much noise would show that a network earns its time
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 
 import numpy as np
 import safetensors.numpy
@@ -19,6 +20,7 @@ from unmurk.settings import Preset
 from unmurk.stage import Item, Scope, Stage, Window
 from unmurk.stages.denoise.cleaning import REACH, Clean, Network
 from unmurk.stages.denoise.conditions import Conditions
+from unmurk.stages.denoise.fixed_pattern import FixedPattern, RemoveFixedPattern
 from unmurk.stages.denoise.pairs import CROP, Burst, Pair, telling_crops
 from unmurk.stages.denoise.sweeps import FuseBackwards, FuseForwards
 from unmurk.stages.learned import FittedNetwork, Learned, Weights
@@ -26,6 +28,7 @@ from unmurk.stages.verb import Sampler
 
 _BURST = 20  # frames
 _LONGEST_WINDOW, _LOOK_AHEAD = 64, 8  # frames that are fused backwards at once, and that lead into them
+_PATTERN_PLACES, _PATTERN_STEP = 4, 4  # in the clip, and frames between the three that are taken at each
 _RATE = 0.01
 _HELD_OUT = 7  # one pair in this many judges the network instead of teaching it
 _FEWEST_CELLS = 20_000  # with fewer to learn from, the start is better than any fit
@@ -84,16 +87,32 @@ class Denoiser:
         if self._window:
             backwards = [FuseBackwards(self.aligner, self._window, min(_LOOK_AHEAD, self._window))]
         network = self._network(learned.network) if preset.network else None
-        return [*backwards, FuseForwards(self.aligner), Clean(self._amount, network, preset.cell_grids, shown)]
+        evening = [RemoveFixedPattern(learned.fixed_pattern)] if learned.fixed_pattern and self._amount else []
+        return [
+            *evening,
+            *backwards,
+            FuseForwards(self.aligner),
+            Clean(self._amount, network, preset.cell_grids, shown),
+        ]
 
     def learn(self, clip: Clip, planning: Sequence[Stage], sample: Sampler) -> Learned:
         """`planning` notes a frame's `Conditions`."""
-        preset, runtime = self.preset, self._scope.runtime
-        if not (preset.network and self._amount) or min(clip.size) <= 3 * REACH * CELL:
+        if not self._amount:
             return Learned()
+        places = _bursts(clip, _PATTERN_PLACES, 2 * _PATTERN_STEP + 1)
+        pattern = FixedPattern.of(
+            [f for span in places for f in islice(clip.frames(span.start, span.stop), 0, None, _PATTERN_STEP)]
+        )
+        learns = self.preset.network and min(clip.size) > 3 * REACH * CELL
+        return Learned(self._fitted(clip, planning, sample, pattern) if learns else None, pattern)
+
+    def _fitted(
+        self, clip: Clip, planning: Sequence[Stage], sample: Sampler, pattern: FixedPattern | None
+    ) -> FittedNetwork | None:
+        preset, runtime = self.preset, self._scope.runtime
         effort = min(1, (len(clip) * clip.size[0] * clip.size[1] / preset.full_fit) ** 0.5)
         spans, random = (
-            _bursts(clip, max(1, round(preset.bursts * effort))),
+            _bursts(clip, max(1, round(preset.bursts * effort)), _BURST),
             np.random.default_rng(runtime.settings.seed),
         )
         crops = round(preset.bursts * preset.crops * effort / len(spans)) or 1
@@ -102,6 +121,7 @@ class Denoiser:
             for done, span in enumerate(spans, 1):
                 shots = (shot.own for shot in Window([], sample(clip, planning, span), []).shots())
                 items = [item for item in max(shots, key=len) if item[Conditions].noisy]
+                items = list(map(RemoveFixedPattern(pattern).each, items)) if pattern else items
                 for corner in telling_crops(items[len(items) // 2].frame, crops, random) if items else ():
                     yield [_cropped(item, corner) for item in items]
                 runtime.report("sampling", done * _BURST, len(spans) * _BURST, "frames")
@@ -109,8 +129,8 @@ class Denoiser:
         found = runtime.map(lambda items: list(Burst(items, self.aligner).pairs()), cropped())
         pairs = [pair for some in found for pair in some]
         if len(pairs) < _HELD_OUT or sum(pair.cells[..., 0].size for pair in pairs) < _FEWEST_CELLS:
-            return Learned()
-        return Learned(runtime.device().run(self._fit, pairs, round(preset.steps * effort)))
+            return None
+        return runtime.device().run(self._fit, pairs, round(preset.steps * effort))
 
     def _fit(self, pairs: list[Pair], steps: int) -> FittedNetwork:
         from unmurk.fitting import Fitting
@@ -151,14 +171,12 @@ def _cropped(item: Item, corner: tuple[int, int]) -> Item:
     return Item(item.number, replace(item.pixels, frame=frame, given=frame)).noting(item[Conditions])
 
 
-def _bursts(clip: Clip, count: int) -> list[range]:
-    """Spans spread over a clip. In a long one they start at key frames, from which nothing is decoded in vain."""
-    keys, count = clip.key_frames(), min(count, -(-len(clip) // _BURST))
-    starts = spread(max(1, len(clip) - _BURST), count)
-    if len(clip) * clip.size[0] * clip.size[1] > _FULL_FIT and keys:
-        # A key frame's noise is unlike the rest's.
-        starts = [
-            min(start, keys[max(0, bisect_right(keys, start) - 1)] + (1 + index) * _BURST // 2)
-            for index, start in enumerate(starts)
-        ]
-    return [range(start, min(start + _BURST, len(clip))) for start in starts]
+def _bursts(clip: Clip, count: int, length: int) -> list[range]:
+    """Spans spread over a clip. In a long one they lie just after key frames, so that little is decoded in vain."""
+    starts = spread(max(1, len(clip) - length), min(count, -(-len(clip) // length)))
+    if len(clip) * clip.size[0] * clip.size[1] > _FULL_FIT and (keys := clip.key_frames()):
+        latest = [keys[max(0, bisect_right(keys, start) - 1)] for start in starts]
+        # Not at them, since a key frame's noise is unlike the rest's.
+        near = (key + _PATTERN_STEP + length * latest[:index].count(key) for index, key in enumerate(latest))
+        starts = list(map(min, starts, near, strict=True))
+    return [range(start, min(start + length, len(clip))) for start in starts]

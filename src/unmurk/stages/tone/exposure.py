@@ -32,9 +32,9 @@ class Statistics:
 
     channels: Floats  # (3 · 48,): quantiles of the evened R, G and B
     light: Floats  # (48,): and of the evened I = max(R, G, B)
-    given_light: Floats  # (48,): of I as it was
     least: Floats  # (1,) of I
     most: Floats  # (1,) of the evened I
+    lamps: Floats  # (1,): the most of I under the gain of the broad highlights, which small lamps are spared
     shadows: Floats  # (3,): their Y'CbCr
     rest: Floats  # (3,): that of the brighter half
     colour: Floats  # (1,): the size of the strongest chroma
@@ -51,9 +51,10 @@ class Statistics:
         quantiles = ordered[:, ((np.arange(_QUANTILES) + 0.5) / _QUANTILES * count).astype(int)]
         planes = np.einsum("ij,jn->in", BT709_FLOATS.from_rgb, rgb)
         by_luma, colour = planes[:, planes[0].argsort()], np.sort(np.hypot(*planes[1:]))[[count * 9 // 10]]
-        ends = ordered[4, [count // 500]], ordered[3, [-1 - count // 500]]
+        ends = ordered[4, [count // 500]], *ordered[3:, [-1 - count // 500]]
+        broad = ordered[3, count * 9 // 10] / (ordered[4, count * 9 // 10] + 1e-6)
         tones = by_luma[:, : count // 16 + 1].mean(1), by_luma[:, count // 2 :].mean(1)
-        return cls(quantiles[:3].ravel(), quantiles[3], quantiles[4], ends[0], ends[1], tones[0], tones[1], colour)
+        return cls(quantiles[:3].ravel(), quantiles[3], ends[0], ends[1], ends[2] * broad, tones[0], tones[1], colour)
 
 
 def choose_looks(stats: Statistics, local: Floats, seen: Floats, stops: float) -> list[Look]:
@@ -67,7 +68,7 @@ def choose_looks(stats: Statistics, local: Floats, seen: Floats, stops: float) -
     broad = (_HIGHLIGHTS * key / (light[:, -_QUANTILES // 12, None] + 1e-6)).clip(_DIMMEST, _USUAL)
     usual = np.minimum(np.maximum(broad, _HIGHLIGHTS * key / (stats.most + 1e-6)), _PALEST)
     target = np.maximum(lerp(key, usual * seen, np.maximum(need, ramp(seen, 1, 1.2))), key)
-    knee, one = 4 / (1 + 2 * ramp(stats.most / key, 2, 3.6)), np.ones_like(key)
+    knee, one = 4 / (1 + 2 * ramp(np.maximum(stats.most, stats.lamps) / key, 2, 3.6)), np.ones_like(key)
     milky = stats.least - _NATURAL_BLACK / _exposed(Curve(0 * one, one, knee, one), light, target).gain
     black = need * np.minimum(milky, 0.6 * light[:, _QUANTILES // 2, None]).clip(0, _MOST_BLACK)
     curve = _most_entropy(light, black, knee, 1 + (_GAMMAS - 1) * need, target)

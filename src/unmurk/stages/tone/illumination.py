@@ -25,6 +25,7 @@ _PALENESS = 6  # the power of the mean: pale things show the light better than d
 _PASSES = 3  # of smoothing, which makes about an eighth of the picture's height
 _SHADOW_SHARE = 0.3  # of what there is to see: the light at this quantile is the one that the curve is chosen for
 _EVEN, _UNEVEN = 0.9, 1.5  # ranges of log light: pale and dark things alone give the first, and one lamp the second
+_LIT = 0.2  # log light above that of nearly all the picture
 _FAINT = 0.04  # below about ten 8-bit levels, a place has too few of them to show anything
 _LEAST_SLOPE = 0.2  # of a place's log gain times I against log I, so that no edge is flattened or reversed
 _MOST_LIFT = 0.6  # a logarithm: beyond the curve's own gain, which has already brought the shadows up
@@ -55,7 +56,9 @@ class Illumination:
         own = _LIGHT[:, None, None]
         log_light = np.log((total + 1e-4 * own**_PALENESS) / (weight + 1e-4)) / _PALENESS
         low, middle, high = _quantiles(log_light, seen, [0.1, _SHADOW_SHARE, 0.9])
-        log_gain = shadows * ramp(high - low, _EVEN, _UNEVEN) * (middle - log_light)
+        # Small things that are lit far above the rest are spared the gain, however even the rest is.
+        evening = shadows * ramp(high - low, _EVEN, _UNEVEN)
+        log_gain = evening * (middle - log_light) - (shadows - evening) * np.maximum(log_light - high - _LIT, 0)
         worth = np.einsum("kj,jyx->kyx", _COUNTS, seen_around) / (weight + 1e-3)
         lift = _MOST_LIFT * ramp(worth, 0.1, 0.4) + 1e-6
         log_gain = np.where(log_gain > 0, lift * np.tanh(log_gain / lift), log_gain)

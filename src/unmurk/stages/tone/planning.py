@@ -99,9 +99,14 @@ class PlanBrightening(PlanDenoising):
         alike = np.square(apart / _MAP_FRAMES) / 2 + np.square((brighter + flash[sampled] - flash[own, None]) / _SUDDEN)
         local = _steadied_maps(items, own, sampled, _shares(np.exp(alike.min(1, keepdims=True) - alike)))
         looks, found = choose_looks(statistics, local, floats(seen), self._stops), conditions(shot, light)
-        noisy = visible_noise(looks[len(looks) // 2], found[0].noise) >= self._quiet
+        middle = len(looks) // 2
+        gain, noisy = (
+            _gain(looks[middle], shot.own[middle][Scene].picture),
+            visible_noise(looks[middle], found[0].noise) >= self._quiet,
+        )
         return [
-            item.noting(look, replace(one, noisy=noisy)) for item, look, one in zip(shot.own, looks, found, strict=True)
+            item.noting(look, replace(one, gain=gain, noisy=noisy))
+            for item, look, one in zip(shot.own, looks, found, strict=True)
         ]
 
 
@@ -111,6 +116,12 @@ def visible_noise(look: Look, noise: NoiseProfile) -> float:
     shown = look.curve(levels)
     slopes, middle = np.diff(shown) / np.diff(levels), np.diff(shown.clip(*_MID_TONES))
     return float(np.sqrt((noise.at(levels[1:])[PIXELS] * slopes**2 * middle).sum() / (middle.sum() + 1e-9)))
+
+
+def _gain(look: Look, picture: Floats) -> Floats:
+    """(h, w): about what a look multiplies each place of a proxy by."""
+    light = picture.max(0).clip(0.02, 1)
+    return smooth(look.curve(np.minimum(light * Illumination(np.log(look.local)).at(picture), 1)) / light, 2, 2)
 
 
 def _shares(weights: Floats) -> Floats:

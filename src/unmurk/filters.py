@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from unmurk.kernels import filters as kernels
 from unmurk.kernels.compiling import Floats, Plane
@@ -15,7 +15,13 @@ type Size = tuple[int, int]  # height, width
 
 def floats(values: ArrayLike) -> Floats:
     """As kernels take them. Any other type, layout or flag would be compiled for apart."""
-    return np.require(values, np.float32, ("C", "W"))
+    return contiguous(values, np.float32)
+
+
+def contiguous(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """And writable. `np.require` takes ten times as long to find that there is nothing to do."""
+    array = np.asarray(values, dtype, order="C")
+    return array if array.flags.writeable else array.copy()
 
 
 def size_of(image: NDArray[Any]) -> Size:
@@ -27,7 +33,7 @@ def resize(image: Plane, size: Size) -> Floats:
     (height, width), lead = size_of(image), image.shape[:-2]
     if (height, width) == size:
         return floats(image)
-    planes = np.require(image, image.dtype if image.dtype in (np.uint8, np.uint16) else np.float32, ("C", "W"))
+    planes = contiguous(image, None if image.dtype.char in "BH" else np.float32)
     planes = planes.reshape(-1, height, width)
     if (height, width) == (2 * size[0], 2 * size[1]):
         kernels.halve(planes, result := np.empty((len(planes), *size), np.float32))

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from unmurk.filters import Size, floats, mix_channels, resize, size_of
+from unmurk.filters import Size, contiguous, floats, mix_channels, resize, size_of
 from unmurk.kernels.compiling import Floats, Plane
 from unmurk.kernels.rows import store_row
 
@@ -78,7 +78,7 @@ class Frame:
         sides = zip(size_of(self.stored_chroma), self.size, strict=True)
         assert all(chroma in (luma, -(-luma // 2)) for chroma, luma in sides)
         for name in ("stored_luma", "stored_chroma"):
-            object.__setattr__(self, name, np.require(getattr(self, name), requirements=("C", "W")))
+            object.__setattr__(self, name, contiguous(getattr(self, name)))
 
     @classmethod
     def from_rgb(cls, rgb: Floats) -> Frame:

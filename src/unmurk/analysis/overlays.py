@@ -78,7 +78,9 @@ class Ink:
     def of(cls, frame: Frame) -> Ink:
         side = max(_LEAST_CELL, min(frame.size) // _CELL_ROWS)
         sums = np.zeros((6, *(max(1, length // side) for length in frame.size)), np.float32)
-        kernels.measure_ink(frame.stored_luma[0], frame.stored_chroma, frame.subsampling[0], _matrix(frame), sums)
+        step = side // _LEAST_CELL
+        kernels.measure_ink(frame.stored_luma[0], frame.stored_chroma, frame.subsampling[0], step, _matrix(frame), sums)
+        sums[:4] *= step
         count, (contrast, edge) = np.maximum(sums[0], 1), sums[4:]
         sharp = (contrast > _LEAST_CONTRAST) & (edge > _SHARP * contrast) & (sums[0] >= side / 2)
         return cls(sums[0] / side**2, sums[1] / count, sums[2:4] / (count * side), sharp)

@@ -32,34 +32,36 @@ def _inkiness(luma: Plane, chroma: Plane, y: int, down: int, matrix: Floats, scr
 
 
 @kernel
-def measure_ink(luma: Plane, chroma: Plane, down: int, matrix: Floats, sums: Floats) -> None:
+def measure_ink(luma: Plane, chroma: Plane, down: int, step: int, matrix: Floats, sums: Floats) -> None:
     """Fill (6, h, w) zeros with each cell's count of ink, its summed level, x and y; and the most by which a pixel,
-    and by which one at the edge of ink, falls short of `INK`."""
+    and by which one at the edge of ink, falls short of `INK`. It reads every `step`th row."""
     (height, width), (_, rows, columns) = luma.shape, sums.shape
     scratch, values, totals = np.empty(width, f32), np.empty(width, f32), np.empty((5, width), f32)
     count, level, place, short, edge = totals[0], totals[1], totals[2], totals[3], totals[4]
     for row in range(rows):
         top = -(-row * height // rows)
         totals[:] = ZERO
-        for y in range(top, -(-(row + 1) * height // rows)):
+        for y in range(top, -(-(row + 1) * height // rows), step):
             _inkiness(luma, chroma, y, down, matrix, scratch, values)
             for x in range(width):
                 ink = ONE if values[x] >= INK else ZERO
                 count[x] += ink
                 level[x] += ink * values[x]
                 place[x] += ink * f32(y - top)
-                short[x] = max(short[x], INK - values[x])
             for x in range(width - 2):
+                short[x] = max(short[x], INK - values[x])
                 one, other = values[x], values[x + 2]
                 edge[x] = max(edge[x], INK - min(one, other) if max(one, other) >= INK else ZERO)
         for column in range(columns):
             left = -(-column * width // columns)
             for x in range(left, -(-(column + 1) * width // columns)):
+                sums[4, row, column] = max(sums[4, row, column], short[x])
+                if not count[x] and not edge[x]:
+                    continue
                 sums[0, row, column] += count[x]
                 sums[1, row, column] += level[x]
                 sums[2, row, column] += count[x] * f32(x - left)
                 sums[3, row, column] += place[x]
-                sums[4, row, column] = max(sums[4, row, column], short[x])
                 sums[5, row, column] = max(sums[5, row, column], edge[x])
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from unmurk.filters import floats
+from unmurk.filters import contiguous, floats
 from unmurk.frames import BT709_FLOATS, ColourMatrix, Frame
 from unmurk.kernels import pixels as kernels
 
@@ -25,9 +25,7 @@ def frame_from_rgb(picture: NDArray[Any]) -> Frame:
     # 8-bit colour is held in 16-bit planes: exact to 1/200 of a level, in half the memory of floats.
     dtype, matrix = (np.uint16, BT709_FLOATS.in_16_bits) if picture.dtype == np.uint8 else (np.float32, BT709_FLOATS)
     frame = Frame(np.empty((1, height, width), dtype), np.empty((2, height, width), dtype), matrix)
-    rows = np.require(picture, picture.dtype if picture.dtype in _KERNEL_TYPES else np.float32, ("C", "W")).reshape(
-        height, -1
-    )
+    rows = contiguous(picture, None if picture.dtype in _KERNEL_TYPES else np.float32).reshape(height, -1)
     kernels.from_rgb(rows, matrix.from_rgb / top, frame.storing(), frame.stored_luma[0], frame.stored_chroma)
     return frame
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
-from unmurk.analysis.cosines import CELL_VALUES, COEFFICIENTS, cosine_bank
+from unmurk.analysis.cosines import CELL_VALUES, COEFFICIENTS, LUMA_VALUES, cosine_bank
 from unmurk.devices import Device
 from unmurk.kernels.compiling import Floats
 from unmurk.stages.denoise.cleaning import CONTEXT, REACH
@@ -17,7 +17,9 @@ from unmurk.stages.learned import Weights
 
 WIDTH = 32  # hidden channels
 _KNEE = 2.5  # a coefficient this many times its noise is as likely signal as noise
-_STRIP = 6000  # cells at a time, which keeps a layer in a processor's cache
+_STRIP = 14_000  # cells at a time, which keeps a layer in a processor's cache
+# Luma's and chroma's values in a cell, and their coefficients. Apart, their filters take half the work.
+_BANKS = (slice(LUMA_VALUES), slice(4 * LUMA_VALUES)), (slice(LUMA_VALUES, None), slice(4 * LUMA_VALUES, None))
 
 
 class Bottleneck(nn.Module):
@@ -31,12 +33,15 @@ class Bottleneck(nn.Module):
             return nn.Parameter(nn.init.kaiming_uniform_(torch.empty(shape), a=5**0.5, generator=generator))
 
         analysis, synthesis = map(torch.tensor, cosine_bank())
-        self.analysis = nn.Parameter(analysis)
-        self.synthesis = nn.Parameter(synthesis.transpose(0, 1).flip(2, 3).contiguous())
+        self.analysis = nn.ParameterList(analysis[made, given].clone() for given, made in _BANKS)
+        self.synthesis = nn.ParameterList(
+            synthesis[made, given].transpose(0, 1).flip(2, 3).contiguous() for given, made in _BANKS
+        )
         self.log_knees, self.steepness = nn.Parameter(torch.zeros(COEFFICIENTS)), nn.Parameter(torch.ones(COEFFICIENTS))
         self.encode, self.inform = drawn(WIDTH, COEFFICIENTS, 1, 1), drawn(WIDTH, CONTEXT, 2, 2)
         self.surround, self.decode = drawn(WIDTH, WIDTH, 3, 3), nn.Parameter(torch.zeros(COEFFICIENTS, WIDTH, 1, 1))
         self.encode_bias, self.surround_bias = nn.Parameter(torch.zeros(WIDTH)), nn.Parameter(torch.zeros(WIDTH))
+        self.mix, self.mix_bias = drawn(WIDTH, WIDTH, 1, 1), nn.Parameter(torch.zeros(WIDTH))
         self.offset = nn.Parameter(torch.full((COEFFICIENTS,), -2.5))
 
     @classmethod
@@ -56,19 +61,28 @@ class Bottleneck(nn.Module):
 
         def convolved(maps: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
             weight = weight.to(maps.dtype, memory_format=torch.channels_last)
-            return conv2d(maps, weight, None if bias is None else bias.to(maps.dtype))
+            # A dilation means nothing to a 1×1 filter, but gets it PyTorch's fast path.
+            return conv2d(
+                maps, weight, None if bias is None else bias.to(maps.dtype), dilation=3 - min(2, weight.shape[2])
+            )
 
         inner, core = (..., slice(1, -1), slice(1, -1)), (..., slice(REACH, -REACH), slice(REACH, -REACH))
         knees = (_KNEE * spectrum * self.log_knees.exp()).square().to(cells.dtype)[..., None, None]
-        coefficients = convolved(cells, self.analysis)
-        doubt = knees / torch.addcmul(knees, coefficients, coefficients)
         # The embedding sees 4 u − 3, which is centred.
-        hidden = convolved(doubt, 4 * self.encode, self.encode_bias - 3 * self.encode.sum((1, 2, 3)))
-        hidden = hidden.add_(convolved(context, self.inform)).relu_()
+        hidden, parts = convolved(context, self.inform, self.encode_bias - 3 * self.encode.sum((1, 2, 3))), []
+        for (given, made), analysis in zip(_BANKS, self.analysis, strict=True):
+            coefficients = convolved(cells[:, given].contiguous(memory_format=torch.channels_last), analysis)
+            doubt = knees[:, made] / torch.addcmul(knees[:, made], coefficients, coefficients)
+            hidden = hidden.add_(convolved(doubt, 4 * self.encode[:, made]))
+            parts.append((made, coefficients[inner], doubt[inner]))
+        hidden = hidden.relu_()
         hidden = convolved(hidden, self.surround, self.surround_bias).relu_() + hidden[inner]
-        share = convolved(hidden, self.decode, self.offset)
-        share = share.addcmul_(doubt[inner], (5 * self.steepness).to(cells.dtype)[:, None, None]).sigmoid_()
-        return convolved(share * coefficients[inner], 1.25 * self.synthesis).sub_(cells[core], alpha=0.25)
+        hidden = convolved(hidden, self.mix, self.mix_bias).relu_() + hidden
+        steepness, found = (5 * self.steepness).to(cells.dtype)[:, None, None], []
+        for (made, coefficients, doubt), synthesis in zip(parts, self.synthesis, strict=True):
+            share = convolved(hidden, self.decode[made], self.offset[made]).addcmul_(doubt, steepness[made]).sigmoid_()
+            found.append(convolved(share * coefficients, 1.25 * synthesis))
+        return torch.cat(found, 1).sub_(cells[core], alpha=0.25)
 
 
 class Runner:

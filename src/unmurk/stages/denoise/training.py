@@ -63,7 +63,7 @@ def train(
         crops = Batch.drawn(pairs, batch, random, device)
         return torch.mean((crops.noise - crops.found_by(network)).square() * crops.weight)
 
-    shares = [_BANK_RATE if name in ("analysis", "synthesis") else 1 for name, _ in network.named_parameters()]
+    shares = [_BANK_RATE if name.startswith(("analysis", "synthesis")) else 1 for name, _ in network.named_parameters()]
     minimise(loss, network.parameters(), steps=steps, rate=rate, shares=shares, fitting=fitting, stage="learning")
     return network.weights()
 

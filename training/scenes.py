@@ -36,19 +36,19 @@ def dead_leaves(random: np.random.Generator, side: int) -> np.ndarray:
     canvas, saturation = np.full((side, side, 4), 100, np.uint8), log_uniform(random, 0.05, 0.3)
     clusters, contrast = random.uniform(0, side, (4, 2)), random.uniform(0.4, 1)
     radii = np.sort(
-        side * 0.004 / random.uniform(0.008, 1, int(log_uniform(random, 60, 2500) * (side / CANVAS) ** 1.5))
+        side * 0.004 / random.uniform(0.008, 1, int(log_uniform(random, 100, 4000) * (side / CANVAS) ** 1.5))
     )[::-1]
     for radius in [*random.uniform(0.2, 0.5, 8) * side, *radii]:
         grey = 0.5 + contrast * random.uniform(-0.47, 0.47)
         rgb = (grey * np.exp(saturation * random.normal(0, 1, 3) * random.choice([0.3, 1, 2]))).clip(0, 1)
-        colour = (*(255 * rgb), 255 * random.random() ** 3)
+        colour = (*(255 * rgb), 255 * random.random() ** 2)
         centre = random.uniform(0, side, 2)
         if radius < side / 30 and random.random() < 0.6:
             centre = random.normal(clusters[random.integers(4)], side / 8)
         _draw(canvas, random, centre, radius, colour)
     rgb, strength = np.split(canvas.astype(np.float32) / 255, [3], 2)
-    grain = fractal(random, side, random.uniform(0.7, 1.2))[..., None] * (
-        0.01 + strength * log_uniform(random, 0.03, 0.4)
+    grain = fractal(random, side, random.uniform(0.8, 1.7))[..., None] * (
+        0.01 + strength * log_uniform(random, 0.05, 0.5)
     )
     shading = fractal(random, side, 0.45)[..., None] * random.uniform(0.03, 0.25)
     return (rgb * np.exp(grain + shading)).clip(0, 1)
@@ -91,10 +91,13 @@ def film(random: np.random.Generator, frames: int) -> np.ndarray:
             matrix[:, 2] += start + np.array([x, y]) - len(picture) / 2
             moved = cv2.warpAffine(picture, matrix, wide, borderMode=cv2.BORDER_REFLECT)
             view += (moved - view) * (1 if cover is None else cv2.warpAffine(cover, matrix, wide)[..., None])
-    softness, sharpening = log_uniform(random, 0.5, 2), random.choice([0, 0.5])
+    softness, sharpening = log_uniform(random, 0.3, 1.2), random.uniform(0, 0.8)
+    colour_blur = random.uniform(0.3, 1.5)  # cameras record less detail in colour than in light
     for frame, view in zip(clip, views, strict=True):
         small = cv2.resize(cv2.GaussianBlur(view, (0, 0), softness), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
-        frame[:] = small + sharpening * (small - cv2.GaussianBlur(small, (0, 0), 1.2))
+        frame[:] = small + sharpening * (small - cv2.GaussianBlur(small, (0, 0), 0.8))
+        grey = frame.mean(2, keepdims=True)
+        frame[:] = grey + cv2.GaussianBlur(frame - grey, (0, 0), colour_blur)
     return clip.clip(0, 1)
 
 
@@ -117,7 +120,7 @@ def as_frames(clip: np.ndarray) -> list[Frame]:
 
 def compressed(frames: list[Frame], random: np.random.Generator) -> list[Frame]:
     """Through x264 or x265, from lossless to a security camera's rate."""
-    quality = 0 if random.random() < 0.12 else round(random.uniform(10, 30))
+    quality = 0 if random.random() < 0.12 else round(random.uniform(10, 29))
     options = {
         "crf": str(quality),
         "preset": random.choice(["ultrafast", "veryfast", "veryfast", "veryfast", "medium"]),

@@ -51,8 +51,8 @@ def pairs_of(seed: int) -> list[Pair]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--clips", type=int, default=320)
-    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--clips", type=int, default=260)
+    parser.add_argument("--steps", type=int, default=16_000)
     parser.add_argument("--output", type=Path, default=Path(training.__file__).with_name("start.safetensors"))
     options = parser.parse_args()
 

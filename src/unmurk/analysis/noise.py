@@ -19,6 +19,7 @@ from unmurk.stage import Item, Stage, Window
 PIXELS, PAIRS, CELLS, PATCHES = 0, 1, slice(2, 5), slice(5, 8)
 WHITE = floats([1, 1 / 4, 1 / 16, 1 / 4, 1 / 4, 0.0047, 0.019, 0.019])  # white noise's variance in each
 ROUNDING = 1 / 219**2 / 12  # the variance that 8 bits add
+HELD = (0.5 / 219) ** 2  # about the least that a codec adds, and holds so long that no two frames show it
 _ROWS, _LEVELS = 16, 128  # of the table as it is measured, and as it is read; evenly spaced in the root of luma
 _BLACK = 0.004
 _LOW = 0.4  # the quantile that counts, since whatever was badly aligned can only add to the energy

@@ -7,6 +7,8 @@ import numpy as np
 from unmurk.kernels.compiling import ONE, TINY, ZERO, Floats, Plane, f32, kernel
 from unmurk.kernels.rows import enlarge_row, lerp_rows, shrink_row, store_row
 
+_NEARLY_BLACK = f32(0.022)  # five 8-bit levels of luma
+
 
 class Terms(NamedTuple):
     black: f32
@@ -14,6 +16,7 @@ class Terms(NamedTuple):
     shadow_edge: f32
     purple: f32
     grey: f32
+    grey_in_black: f32
     floor: f32  # the least gain
 
 
@@ -39,7 +42,6 @@ def _true_colour(grey: Floats, cb: Floats, cr: Floats, colours: Floats, terms: T
     red, green, blue = rgb[0], rgb[1], rgb[2]
     rr, gb, gr, bb = colours[0, 2], colours[1, 1], colours[1, 2], colours[2, 1]
     tr, tg, tb, mr, mg, mb = colours[3, 0], colours[3, 1], colours[3, 2], colours[4, 0], colours[4, 1], colours[4, 2]
-    faint = terms.grey * terms.grey * terms.grey * terms.grey
     for x in range(len(grey)):
         r, g, b = rr * cr[x], gb * cb[x] + gr * cr[x], bb * cb[x]
         depth = (grey[x] + max(r, g, b)) / terms.shadow_edge
@@ -49,7 +51,9 @@ def _true_colour(grey: Floats, cb: Floats, cr: Floats, colours: Floats, terms: T
         # What is left of the tint goes only from shadows that have it, and no further than grey.
         present = min(max(mr * r + mg * g + mb * b, ZERO), ONE) * shadow
         size = cb[x] * cb[x] + cr[x] * cr[x]
-        kept = (size * size + TINY) / (size * size + TINY + faint)
+        level = grey[x] / _NEARLY_BLACK
+        faint = terms.grey + terms.grey_in_black / (ONE + level * level * level * level)
+        kept = (size * size + TINY) / (size * size + TINY + faint * faint * faint * faint)
         red[x] = grey[x] + kept * (r - present * tr)
         green[x] = grey[x] + kept * (g - present * tg)
         blue[x] = grey[x] + kept * (b - present * tb)

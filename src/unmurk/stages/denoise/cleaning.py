@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmurk.analysis.cosines import less_cells, pack
-from unmurk.analysis.noise import CELLS, NoiseProfile, deviations
+from unmurk.analysis.noise import CELLS, HELD, NoiseProfile, deviations
 from unmurk.analysis.planes import CELL, GRIDS, Grid, Planes
 from unmurk.filters import halve, pad_edges, resize, size_of, smooth
 from unmurk.frames import Frame
@@ -48,7 +48,11 @@ class Problem:
             profile.textured - 1.5,
             np.log(219 * one_frame[0]) / 2,
         )
-        return cls(resize(halve(smooth(cells)), size_of(cells)), one_frame * (share * caution), context)
+        return cls(
+            resize(halve(smooth(cells)), size_of(cells)),
+            np.sqrt(np.square(one_frame * share) + HELD) * caution,
+            context,
+        )
 
     def cells(self, planes: Planes, margin: int = 0) -> Floats:
         """What a picture has beyond the base, in units of the noise."""

@@ -15,7 +15,7 @@ _SHOWS = (1.5, 3)  # gains
 
 
 def without_steps(planes: Planes, noise: Floats, gain: Floats) -> Planes:
-    """`noise` is one frame's (8, H / 4, W / 4) variances, and `gain` a small map of the brightening that will follow."""
+    """`noise` is one frame's (8, H / 4, W / 4) variances, and `gain` a small map of the brightening to come."""
     wanted = resize(1 - ramp(np.sqrt(noise[PIXELS, ::4, ::4]), *_DITHERED), size_of(gain)) * ramp(gain, *_SHOWS)
     if wanted.max() < 0.05:
         return planes

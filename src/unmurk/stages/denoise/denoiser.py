@@ -29,7 +29,7 @@ from unmurk.stages.verb import Sampler
 _BURST = 20  # frames
 _LONGEST_WINDOW, _LOOK_AHEAD = 64, 8  # frames that are fused backwards at once, and that lead into them
 _PATTERN_PLACES, _PATTERN_STEP = 4, 4  # in the clip, and frames between the three that are taken at each
-_RATE = 0.01
+_RATE = 0.004
 _HELD_OUT = 7  # one pair in this many judges the network instead of teaching it
 _FEWEST_CELLS = 20_000  # with fewer to learn from, the start is better than any fit
 _FULL_FIT = 120_000_000  # pixels: a clip with fewer gets a fit that is shorter in proportion
@@ -41,11 +41,11 @@ class DenoisePreset:
     search: Search
     two_way: bool = True  # whether frames are fused backwards in time as well as forwards
     network: bool = True  # without one, octaves are shrunk
-    quiet: float = 2 / 219  # nor is there one for frames with less visible noise, which an encoder adds anyway
+    quiet: float = 1.4 / 219  # nor is there one for frames with less visible noise, which an encoder adds anyway
     cell_grids: int = 1  # 1 to 4 placings of the network's cells
     bursts: int = 4  # places in the clip that the network learns from
     crops: int = 2  # from each
-    steps: int = 400
+    steps: int = 440
     full_fit: float = _FULL_FIT
 
 

@@ -22,6 +22,7 @@ _SURE = 4  # times the deviation of what is around it
 _SHARP = 0.15  # of its height: no lens puts so little of a star's light into the pixels beside it
 _SPREAD = 0.6  # the same, for one that demosaicing or a codec has spread
 _MOVED = 3  # times its noise and its lasting detail, by which a place changes when the scene moves over it
+_SEVERAL, _LEEWAY = 5, 1.7  # a sensor with so many sure hot pixels has more, so doubtful ones then count too
 _MOST_SPOTS = 0.002  # of the pixels
 _STRIPS = 6  # of rows, which must agree on a column's gain
 _FAINTEST_COLUMNS = 0.003  # their deviation: less shows in no result
@@ -90,10 +91,16 @@ def _hot_pixels(frames: Sequence[Frame]) -> tuple[NDArray[np.int64], Floats]:
     slopes = np.einsum("tnp,ap->tna", patches * _BEYOND, np.sign(_AROUND)) / _BEYOND.sum() ** 0.5
     passing = np.sqrt(slopes.var(0).mean(1))
     noise = np.sqrt(np.square(np.diff((patches - lasting)[..., :7])).mean((0, 2)) / 2)
-    # A codec rings around a point, which the mean of its sides does not show.
-    alone = (beside.mean(1) < _SHARP * height) & (beside.max(1) < 2 * _SHARP * height) & (height > _SURE * still_detail)
-    passed = (passing > _MOVED * np.maximum(noise, still_detail)) & (beside.max(1) < _SPREAD * height)
-    hot = (height > _LOWEST) & (alone | passed & (height > _SURE * still_detail))
+
+    def found(leeway: float) -> NDArray[np.bool]:
+        # A codec rings around a point, which the mean of its sides does not show.
+        sharp = (beside.mean(1) < leeway * _SHARP * height) & (beside.max(1) < 2 * leeway * _SHARP * height)
+        passed = (passing > _MOVED * np.maximum(noise, still_detail)) & (beside.max(1) < _SPREAD * height)
+        return np.asarray((sharp | passed) & (height > np.maximum(_LOWEST, _SURE / leeway * still_detail)))
+
+    hot = found(1)
+    if hot.sum() >= _SEVERAL and len(frames) > 1:
+        hot = found(_LEEWAY)
     return spots[:, hot], floats(lasting[hot][:, _SPOT])
 
 

@@ -1,5 +1,6 @@
 """Choose how to brighten each frame, from statistics of its light and colour."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,19 +8,24 @@ import numpy as np
 from unmurk.filters import floats, lerp, ramp
 from unmurk.frames import BT709_FLOATS
 from unmurk.kernels.compiling import Floats
+from unmurk.stages.tone.illumination import Illumination
 from unmurk.stages.tone.look import DISPLAY_GAMMA, Curve, Look
 
 _QUANTILES, _PIXELS = 48, 4000
 _CRUSHED = 0.004
+_BROAD = -5  # the quantile of the broad highlights, a tenth from the top
 # The root mean square of a well-exposed picture's illumination: with broad highlights, usually, and with none.
 _DIMMEST, _USUAL, _PALEST = 0.47, 0.5, 0.6
 _HIGHLIGHTS = 0.85  # the level that they are kept below
 _WELL_LIT = (0.32, 0.44)  # between these, the brightening fades out
+_MADE_UP, _MOST_MADE_UP = 0.15, 1.12  # the power of the dimming that the exposure makes up for, and its limit
 _MOST_GAIN = 14.0
 _NATURAL_BLACK = 0.045  # the darkest part of a result may be this bright before it looks milky
 _MOST_BLACK = 0.04
 _MOST_TINT = 3.5 / 224
+_BLUE_TO_ORANGE, _MOST_WARMTH = floats([-0.76, 0.65]), 0.5 / 224  # a direction in Cb and Cr, and the tint along it
 _MOST_BALANCE = 0.04  # of a channel's gamma: enough for a camera's error, too little to drain a sunset
+_GREY_IN_BLACK = 1.6 / 224  # where there are only a few levels of light, one level of colour is a rounding error
 _SATURATION = 0.16  # added at high gain: quantising, clipped noise and denoising all take some colour
 _GAMMAS = np.linspace(0.6, 1, 5, dtype=np.float32)
 _BALANCES = np.linspace(-0.2, 0.2, 9, dtype=np.float32)
@@ -34,7 +40,8 @@ class Statistics:
     light: Floats  # (48,): and of the evened I = max(R, G, B)
     least: Floats  # (1,) of I
     most: Floats  # (1,) of the evened I
-    lamps: Floats  # (1,): the most of I under the gain of the broad highlights, which small lamps are spared
+    lamps: Floats  # (1,): the most of I as it was
+    lit: Floats  # (1,): its broad highlights
     shadows: Floats  # (3,): their Y'CbCr
     rest: Floats  # (3,): that of the brighter half
     colour: Floats  # (1,): the size of the strongest chroma
@@ -52,13 +59,22 @@ class Statistics:
         planes = np.einsum("ij,jn->in", BT709_FLOATS.from_rgb, rgb)
         by_luma, colour = planes[:, planes[0].argsort()], np.sort(np.hypot(*planes[1:]))[[count * 9 // 10]]
         ends = ordered[4, [count // 500]], *ordered[3:, [-1 - count // 500]]
-        broad = ordered[3, count * 9 // 10] / (ordered[4, count * 9 // 10] + 1e-6)
         tones = by_luma[:, : count // 16 + 1].mean(1), by_luma[:, count // 2 :].mean(1)
-        return cls(quantiles[:3].ravel(), quantiles[3], ends[0], ends[1], ends[2] * broad, tones[0], tones[1], colour)
+        return cls(
+            quantiles[:3].ravel(),
+            quantiles[3],
+            ends[0],
+            ends[1],
+            ends[2],
+            quantiles[4, [_BROAD]],
+            tones[0],
+            tones[1],
+            colour,
+        )
 
 
-def choose_looks(stats: Statistics, local: Floats, seen: Floats, stops: float) -> list[Look]:
-    """A look for each of T frames, from their statistics and the (T, ...) logarithms of their local gains.
+def choose_looks(stats: Statistics, maps: Sequence[Illumination], seen: Floats, stops: float) -> list[Look]:
+    """A look for each of T frames, from their statistics and illumination maps.
 
     `seen` is the (T, 1) share of the usual exposure to give them, so that a change of light is seen.
     """
@@ -67,8 +83,11 @@ def choose_looks(stats: Statistics, local: Floats, seen: Floats, stops: float) -
     # A pale scene looks dull at the usual level, and one with broad highlights would lose their detail.
     broad = (_HIGHLIGHTS * key / (light[:, -_QUANTILES // 12, None] + 1e-6)).clip(_DIMMEST, _USUAL)
     usual = np.minimum(np.maximum(broad, _HIGHLIGHTS * key / (stats.most + 1e-6)), _PALEST)
+    # Evening dims what was lit, and the whole makes up for a part of that.
+    dimmed = np.minimum(light[:, _BROAD, None] / (stats.lit + 1e-6), 1) + 1e-6
+    usual = usual * np.minimum(dimmed**-_MADE_UP, _MOST_MADE_UP)
     target = np.maximum(lerp(key, usual * seen, np.maximum(need, ramp(seen, 1, 1.2))), key)
-    knee, one = 4 / (1 + 2 * ramp(np.maximum(stats.most, stats.lamps) / key, 2, 3.6)), np.ones_like(key)
+    knee, one = 4 / (1 + 2 * ramp(np.maximum(stats.most, stats.lamps * dimmed) / key, 2, 3.6)), np.ones_like(key)
     milky = stats.least - _NATURAL_BLACK / _exposed(Curve(0 * one, one, knee, one), light, target).gain
     black = need * np.minimum(milky, 0.6 * light[:, _QUANTILES // 2, None]).clip(0, _MOST_BLACK)
     curve = _most_entropy(light, black, knee, 1 + (_GAMMAS - 1) * need, target)
@@ -84,12 +103,13 @@ def choose_looks(stats: Statistics, local: Floats, seen: Floats, stops: float) -
     return [
         Look(
             Curve(*map(floats, (black[t], curve.gain[t] * added, knee[t], curve.gamma[t]))),
-            local=np.exp(need[t] * local[t]),
+            local=maps[t].under(Curve(*(each[t] for each in curve)), need[t].item()),
             balance=floats(balance[t]),
             tint=floats(tint[t]),
             # White balance amplifies red's and blue's noise, and clipping that at black leaves a purple pedestal.
             purple=min(black[t].item(), _MOST_TINT),
             grey=grey[t].item(),
+            grey_in_black=need[t].item() * _GREY_IN_BLACK,
             saturation=saturation[t].item(),
             pedestal=pedestal[t].item(),
             floor=min(1, added) ** 2,
@@ -112,6 +132,9 @@ def _tint(shadows: Floats, rest: Floats, black: Floats) -> Floats:
     scale = ((given * own).sum(1, keepdims=True) / (np.square(own).sum(1, keepdims=True) + 1e-12)).clip(least, most)
     # The rest has the tint too: given = tint + scale · (own − tint).
     tint = (given - own * scale) / np.maximum(1 - scale, 0.5)
+    # Cameras tint shadows green or magenta. Along the other axis lie dusk and lamplight, which are the scene's own.
+    warmth = (tint * _BLUE_TO_ORANGE).sum(1, keepdims=True)
+    tint = tint + (warmth.clip(-_MOST_WARMTH, _MOST_WARMTH) - warmth) * _BLUE_TO_ORANGE
     size = np.linalg.norm(tint, axis=1, keepdims=True)
     return floats(tint * np.minimum(np.minimum(black / 2, _MOST_TINT) / (size + 1e-9), 1))
 

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from unmurk.analysis.frame import Link, Scene
 from unmurk.analysis.light import anchored, brief_frames, lasting
-from unmurk.analysis.noise import PIXELS, NoiseProfile
+from unmurk.analysis.noise import HELD, PIXELS, NoiseProfile
 from unmurk.filters import floats, size_of, smooth, warp
 from unmurk.kernels.compiling import Floats
 from unmurk.stage import Item, Scope, Stage, Window
 from unmurk.stages.denoise.conditions import Light, conditions
 from unmurk.stages.tone.exposure import Statistics, choose_looks
-from unmurk.stages.tone.illumination import Illumination
+from unmurk.stages.tone.illumination import Illumination, sliced
 from unmurk.stages.tone.look import Look
 
 _SAMPLE_EVERY = 4  # frames
@@ -45,7 +45,10 @@ class SampleLight(Stage):
         picture, usable = smooth(scene.picture, passes) if passes else scene.picture, scene.usable[0]
         illumination = Illumination.of(picture, usable, self.shadows)
         return item.noting(
-            _Sample(illumination, Statistics.of(picture[:, usable > 0], illumination.at(picture)[usable > 0]))
+            _Sample(
+                illumination,
+                Statistics.of(picture[:, usable > 0], np.exp(sliced(illumination.log_gain, picture))[usable > 0]),
+            )
         )
 
 
@@ -115,23 +118,26 @@ def visible_noise(look: Look, noise: NoiseProfile) -> float:
     levels = np.square(np.linspace(0, 1, 100, dtype=np.float32))
     shown = look.curve(levels)
     slopes, middle = np.diff(shown) / np.diff(levels), np.diff(shown.clip(*_MID_TONES))
-    return float(np.sqrt((noise.at(levels[1:])[PIXELS] * slopes**2 * middle).sum() / (middle.sum() + 1e-9)))
+    return float(np.sqrt(((noise.at(levels[1:])[PIXELS] + HELD) * slopes**2 * middle).sum() / (middle.sum() + 1e-9)))
 
 
 def _gain(look: Look, picture: Floats) -> Floats:
     """(h, w): about what a look multiplies each place of a proxy by."""
     light = picture.max(0).clip(0.02, 1)
-    return smooth(look.curve(np.minimum(light * Illumination(np.log(look.local)).at(picture), 1)) / light, 2, 2)
+    return smooth(look.curve(np.minimum(light * sliced(look.local, picture), 1)) / light, 2, 2)
 
 
 def _shares(weights: Floats) -> Floats:
     return floats(weights / weights.sum(1, keepdims=True))
 
 
-def _steadied_maps(items: list[Item], own: NDArray[np.intp], sampled: NDArray[np.intp], weights: Floats) -> Floats:
-    """(own, rows, columns, levels): the weighted means of the samples' log gains, along the camera's motion."""
+def _steadied_maps(
+    items: list[Item], own: NDArray[np.intp], sampled: NDArray[np.intp], weights: Floats
+) -> list[Illumination]:
+    """For each of the own frames, the weighted mean of the samples' maps, along the camera's motion."""
     used = np.flatnonzero(weights.max(0) > 1e-3)
-    grids = np.stack([np.moveaxis(items[index][_Sample].illumination.log_gain, -1, 0) for index in sampled[used]])
+    found = (items[index][_Sample].illumination for index in sampled[used])
+    grids = np.stack([np.moveaxis(np.dstack([one.log_gain, one.well_lit]), -1, 0) for one in found])
     first, last = min(sampled[used[0]], own[0]), max(sampled[used[-1]], own[-1])
     scale = np.divide(size_of(grids), size_of(items[0][Scene].picture))[::-1]
     steps = [item[Link].flow[:, ::4, ::4].mean((1, 2)) * scale for item in items[first + 1 : last + 1]]
@@ -142,4 +148,4 @@ def _steadied_maps(items: list[Item], own: NDArray[np.intp], sampled: NDArray[np
             (places[index - first] - places[sampled[used] - first])[..., None, None], (len(used), 2, *size_of(grids))
         )
         maps.append(np.einsum("s,skyx->yxk", shares / shares.sum(), warp(grids, flows)))
-    return floats(maps)
+    return [Illumination(both[..., :-1], both[..., -1]) for both in maps]

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from unmurk.engine.evidence import Tally
 from unmurk.stages.learned import Learned
 
 PICTURE = "-f lavfi -i testsrc2=s=96x64:r=25:d=1"
@@ -87,10 +88,13 @@ class Gain:
     segment_length, cuts, device = 10, frozenset(), "cpu"
 
     def __init__(self, clip, settings, runtime, guide):
-        self.clip, self.gain = clip, 2 ** getattr(settings, "exposure", 0)
+        self.clip, self.tally, self.gain = clip, Tally(), 2 ** getattr(settings, "exposure", 0)
 
     def learn(self):
         return Learned()
+
+    def restore_all(self, learned):
+        return self.restore(learned, 0, len(self.clip))
 
     def restore(self, learned, start, stop):
         for frame in self.clip.frames(start, stop):

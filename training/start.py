@@ -45,7 +45,7 @@ def pairs_of(seed: int) -> list[Pair]:
         pair = Pair.of(fused, Planes.of(true, 8, items[index][Conditions].gains), burst.seen[index], 1)
         # Each counts by the share of its own error that goes, as decibels do.
         error = (np.square(pair.cells - pair.target, dtype=np.float32).mean(2) * pair.weight[..., 0]).mean()
-        pairs.append(pair._replace(weight=(pair.weight / np.float32(error + 0.01)).astype(np.float16)))
+        pairs.append(pair._replace(held=0, weight=(pair.weight / np.float32(error + 0.01)).astype(np.float16)))
     return pairs
 
 

@@ -18,18 +18,23 @@ __all__ = [
     "restore",
     "restore_frames",
     "score",
+    "still",
+    "stream",
 ]
 
+_MODULES = {"score": "scoring", "still": "stills"}
+
 if TYPE_CHECKING:
-    from unmurk.jobs.api import Record, restore, restore_frames
+    from unmurk.jobs.api import Record, restore, restore_frames, stream
     from unmurk.jobs.scoring import score
+    from unmurk.jobs.stills import still
 else:
 
     def __getattr__(name: str) -> object:
-        """The rest is imported on first use, since torch takes a second."""
+        """The rest is imported on first use, since the libraries take a second."""
         if name not in __all__:
             raise AttributeError(f"module 'unmurk' has no attribute {name!r}")
-        return getattr(import_module("unmurk.jobs.scoring" if name == "score" else "unmurk.jobs.api"), name)
+        return getattr(import_module(f"unmurk.jobs.{_MODULES.get(name, 'api')}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -1,5 +1,6 @@
 """What stages read and write: frames as Y'CbCr planes, and clips of them. Light is gamma-encoded throughout."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -173,6 +174,11 @@ class Clip(Protocol):
 
     def key_frames(self) -> Sequence[int]:
         """The frames at which reading can start at no extra cost."""
+
+
+def key_frame_before(clip: Clip, number: int) -> int:
+    keys = clip.key_frames()
+    return keys[place - 1] if (place := bisect_right(keys, number)) else 0
 
 
 @dataclass(frozen=True)

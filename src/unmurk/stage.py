@@ -61,6 +61,11 @@ class Cut:
 
 
 @dataclass(frozen=True)
+class Networked:
+    """The note on a frame that a network has worked on."""
+
+
+@dataclass(frozen=True)
 class Window:
     """The frames to do, between their history and their look-ahead. A clip's ends cut those short."""
 

@@ -91,12 +91,14 @@ def test_refusals_name_the_cause(cli, gain, clip, arguments, cause, code):
         ("hue=s=0,lutrgb=r=val*0.95:b=val*0.7", "water", "lamp-lit"),
         ("hue=s=0,lutrgb=r=val*0.95:b=val*0.7,drawbox=h=52:c=black:t=fill", "water", "try Dark"),
         ("hue=s=0,lutrgb=r=val/3:g=val/4:b=val/8", "dark", "dark"),  # a street lamp
-        ("drawbox=c=skyblue:t=fill,drawbox=w=20:c=red:t=fill", "deflicker", "neither"),
+        ("drawbox=c=skyblue:t=fill,drawbox=w=20:c=red:t=fill", None, "neither"),
         ("eq=brightness='0.05*mod(n,2)':eval=frame", "deflicker", "jumps"),
-        ("null", "deflicker", "neither"),
+        ("geq=lum='p(X,Y)*(1+0.1*sin(Y/2+2*N))':cb='p(X,Y)':cr='p(X,Y)'", "deflicker", "jumps"),  # bands
+        ("lutrgb=r=val/5:g=val/5:b=val/5,eq=brightness='0.02*mod(n,2)':eval=frame", "dark", "flickers too"),
+        ("null", None, "neither"),
     ],
 )
 def test_the_verb_is_suggested(tmp_path, spoil, verb, reason):
     clip = ffmpeg(f'{PICTURE} -vf "{spoil}" {H264}', tmp_path / "clip.mp4")
-    suggested, why = suggest(glance_at(open_footage(clip)))
-    assert suggested == verb and reason in why
+    found = suggest(glance_at(open_footage(clip)))
+    assert found.verb == verb and reason in found.reason

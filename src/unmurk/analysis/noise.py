@@ -120,6 +120,7 @@ class Probe:
     """The note on a frame at which noise was measured."""
 
     profile: NoiseProfile
+    alone: bool = False  # from one picture, which counts only until there is a better one
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,9 @@ class ProbeNoise(Stage):
     def __call__(self, window: Window) -> list[Item]:
         [shot], [item] = window.shots(), window.own
         age = len(shot.before)
-        if not (age == _LAG or (age < _LAG and not shot.after) or (age > _LAG and item.number % _PROBE_EVERY == 13)):
+        if not (
+            age in (0, _LAG) or (age < _LAG and not shot.after) or (age > _LAG and item.number % _PROBE_EVERY == 13)
+        ):
             return [item]
         size = item.frame.size
         rows, columns = item[Proxy].bars.area(size, size)
@@ -148,7 +151,7 @@ class ProbeNoise(Stage):
 
         picture = planes(item)
         if not age:
-            return [item.noting(Probe(measure_still(picture)))]
+            return [item.noting(Probe(measure_still(picture), alone=True))]
         near, far = (self.aligner.roughly_aligned(picture, planes(shot.before[-lag])) for lag in (1, min(age, _LAG)))
         return [item.noting(Probe(measure(picture, near, far)))]
 

@@ -56,4 +56,6 @@ def _roughly(seconds: float) -> str:
 
 
 for _name, _kind in VERBS.items():
-    preview.command(_name, description=_kind.__doc__)(_previewing(_kind))
+    preview.command(_name, description=_kind.__doc__, epilog=f"Example: unmurk preview {_name} clip.mp4 --at 0:42")(
+        _previewing(_kind)
+    )

@@ -15,6 +15,8 @@ from unmurk.cli.progress import Display
 from unmurk.errors import UnmurkError
 from unmurk.jobs.batch import find_tasks, passed_over, weight_of
 from unmurk.jobs.destination import Task
+from unmurk.jobs.glances import chosen_for
+from unmurk.jobs.methods import verb_of
 from unmurk.jobs.record import Record
 from unmurk.jobs.run import Runner, run_here, run_task
 from unmurk.settings import Output, Settings
@@ -22,7 +24,7 @@ from unmurk.settings import Output, Settings
 
 @dataclass(frozen=True)
 class Run:
-    settings: Settings
+    settings: Settings  # of no verb, where each file is to get its own
     options: Output
     quiet: bool
     json: bool
@@ -71,7 +73,12 @@ class Run:
     def _one(self, task: Task, *, runner: Runner, display: Display, batch: bool) -> Record:
         try:
             with display.following(task.input.name or str(task.input), weight_of(task)) as listener:
-                record = run_task(task, self.settings, self.options, listener, runner=runner, skip_finished=batch)
+                settings, reason = chosen_for(task.input, self.settings, self.options)
+                if reason and not self.quiet:
+                    tell(f"{task.input.name}: {verb_of(settings) if settings else 'nothing to do'}. {reason}")
+                record = Record(status="skipped", input=task.input, notes=[reason])
+                if settings:
+                    record = run_task(task, settings, self.options, listener, runner=runner, skip_finished=batch)
             line = json.dumps(record.to_json()) if self.json else ""
         except Exception as error:
             problem = describe(error)

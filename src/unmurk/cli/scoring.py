@@ -44,7 +44,9 @@ def score(
     with loading_libraries():
         from unmurk.cli.progress import Display
         from unmurk.jobs.destination import check_replaceable
+        from unmurk.jobs.identity import evidence_in
         from unmurk.jobs.scoring import Clips, score_clips
+        from unmurk.media.formats import read_stamp
         from unmurk.metrics.report import render
 
     clips, models = Clips.open(input, source, reference), {"niqe": niqe_model, "ilniqe": ilniqe_model}
@@ -57,7 +59,14 @@ def score(
         listener = stack.enter_context(stack.enter_context(Display(quiet=quiet)).following(input.name))
         scores = score_clips(clips, metric or (), frames, models, replace(listener, say=tell))
         if report:
-            page = render(printable(input.name), clips.scored, clips.source, scores, listener.report)
+            page = render(
+                printable(input.name),
+                clips.scored,
+                clips.source,
+                scores,
+                evidence_in(read_stamp(input)),
+                listener.report,
+            )
             draft.write_text(page, "utf-8", "replace")
     typer.echo(json.dumps(scores) if as_json else _table(scores))
     if report and not quiet:

@@ -1,18 +1,20 @@
 """A verb bound to a clip: what it learns from samples, and then segments that are independent of each other."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import repeat
+from itertools import count, repeat
 
-from unmurk.engine.memory import Budget
+from unmurk.engine.evidence import Tally
+from unmurk.engine.memory import LIVE_LOOK_AHEAD, Budget
 from unmurk.engine.windows import needed, through
 from unmurk.errors import UnmurkError
 from unmurk.frames import Clip, Frame
 from unmurk.runtime import Runtime, ahead
 from unmurk.settings import Deflicker, Settings
-from unmurk.stage import Item, Pixels, Scope, Stage
+from unmurk.stage import Item, Pixels, Scope, Stage, delay_of
 from unmurk.stages import verbs
 from unmurk.stages.learned import Learned
 
@@ -20,8 +22,10 @@ _HD = 1080 * 1920
 
 
 class Restoration:
-    def __init__(self, clip: Clip, settings: Settings, runtime: Runtime, guide: Clip | None = None) -> None:
-        """`guide` is deflicker's `source`, or water's `look_from`."""
+    def __init__(
+        self, clip: Clip, settings: Settings, runtime: Runtime, guide: Clip | None = None, *, live: bool = False
+    ) -> None:
+        """`guide` is deflicker's `source`, or water's `look_from`. A `live` one's clip is a stream's first frame."""
         self._clip, self._settings, self._runtime, self._guide = clip, settings, runtime, guide
         self._source = guide if isinstance(settings, Deflicker) else None
         if self._source is not None and len(self._source) != len(clip):
@@ -29,12 +33,15 @@ class Restoration:
             raise UnmurkError(f"{lengths}: they must be as long")
         first = (next(each.frames(0, 1)) for each in (clip, self._source) if each is not None)
         self._budget = Budget.of(sum(frame.nbytes for frame in first), settings, runtime.threads)
-        self._scope = Scope(clip.size, clip.rate, len(clip), self._budget.look_ahead, self._budget.frames, runtime)
-        self.verb = verbs.verb_for(settings, self._scope)
+        self.scope = Scope(clip.size, clip.rate, len(clip), self._budget.look_ahead, self._budget.frames, runtime)
+        if live:
+            self.scope = Scope(clip.size, clip.rate, None, LIVE_LOOK_AHEAD, LIVE_LOOK_AHEAD, runtime)
+        self.verb = verbs.verb_for(settings, self.scope)
         # About a minute of work on two cores, and never so short that the margins outweigh it.
         frames = self.verb.frames_a_minute * min(1, _HD / math.prod(clip.size))
         self.segment_length = len(clip) if settings.preset == "paper" else max(160, round(frames))
         self.cuts: set[int] = set()  # those met so far
+        self.tally = Tally()  # of the frames restored so far
 
     @property
     def device(self) -> str:
@@ -47,13 +54,34 @@ class Restoration:
 
     def restore(self, learned: Learned, start: int, stop: int) -> Iterator[Frame]:
         """Frames `start` to `stop` - 1, in bounded memory. It reads the margins that it needs itself."""
-        if not self._settings.strength:
-            yield from self._clip.frames(start, stop)
-            return
-        read = partial(_read, self._clip, self._source, 0)
-        for item in self._run(self.verb.stages(learned), read, range(len(self._clip))[start:stop], len(self._clip)):
+        read, wanted = partial(_read, self._clip, self._source, 0), range(len(self._clip))[start:stop]
+        return self._noted(self._run(self._stages(learned), read, wanted, len(self._clip)))
+
+    def restore_all(self, learned: Learned) -> Iterator[Frame]:
+        """Segment after segment, as a job does."""
+        for start in range(0, len(self._clip), self.segment_length):
+            yield from self.restore(learned, start, start + self.segment_length)
+
+    def follow(self, learned: Learned, stream: Iterable[Pixels]) -> Generator[Frame]:
+        """A live stream's frames. It reads `LIVE_LOOK_AHEAD` frames ahead at most, on the caller's own thread."""
+        stages, endless = self._stages(learned), range(sys.maxsize)
+        items: Iterable[Item] = map(Item, count(), stream, strict=False)
+        spare = LIVE_LOOK_AHEAD - delay_of(stages)
+        assert spare >= 0
+        for stage in stages:
+            # What look-ahead is left lets the slowest stages overlap.
+            spare -= (slack := int(spare > 0 and stage.writes_pixels))
+            items = through(stage, items, endless, slack, self._runtime)
+        yield from self._noted(items)
+
+    def _stages(self, learned: Learned) -> list[Stage]:
+        return self.verb.stages(learned) if self._settings.strength else []
+
+    def _noted(self, items: Iterable[Item]) -> Generator[Frame]:
+        for item in items:
             if item.is_cut:
                 self.cuts.add(item.number)
+            self.tally.add(item)
             yield item.frame
 
     def sample(self, clip: Clip, stages: Sequence[Stage], span: range) -> list[Item]:

@@ -1,27 +1,29 @@
-"""The two calls that do a whole job."""
+"""The calls that do a whole job."""
 
 import logging
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any, overload
 
 from numpy.typing import NDArray
 
-from unmurk.errors import DamageWarning
+from unmurk.errors import DamageWarning, UnmurkError
 from unmurk.frames import Frame
 from unmurk.jobs import methods
 from unmurk.jobs.destination import PathLike, Task
 from unmurk.jobs.job import Listener
 from unmurk.jobs.record import Record
 from unmurk.jobs.run import RESTORING, run_task
-from unmurk.media.arrays import Arrays
+from unmurk.jobs.streaming import check_streamable, followed
+from unmurk.media.arrays import Arrays, checked_rate, frames_from, item_like
 from unmurk.runtime import Report, ahead, running
 from unmurk.settings import Output, Settings
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-__all__ = ["Record", "restore", "restore_frames"]
+__all__ = ["Record", "restore", "restore_frames", "stream"]
 _say = logging.getLogger("unmurk").info
 
 
@@ -65,14 +67,34 @@ def restore_frames(
     clip = Arrays(frames, fps)
     with running(settings, progress, _say) as runtime:
         method = methods.create_method(clip, settings, runtime, methods.open_guide(settings, clip))
-        learned, length = method.learn(), method.segment_length
+        frames = method.restore_all(method.learn())
 
         def restored() -> Iterator[Frame]:
-            for start in range(0, len(clip), length):
-                for number, frame in enumerate(
-                    method.restore(learned, start, min(start + length, len(clip))), start + 1
-                ):
-                    progress(RESTORING, number, len(clip), "frames")
-                    yield frame
+            for number, frame in enumerate(frames, 1):
+                progress(RESTORING, number, len(clip), "frames")
+                yield frame
 
         return clip.collect(ahead(restored()))
+
+
+def stream[Array: (NDArray[Any], Tensor)](
+    frames: Iterable[Array], settings: Settings, *, fps: float = Output.fps
+) -> Generator[Array]:
+    """Restore frames as they come, and yield new ones of the same kind, shape, type and device.
+
+    Each is as `restore_frames` takes it, and the iterable may be endless. It is read at most 8 frames ahead.
+    """
+    check_streamable(settings)
+    return _streamed(frames, settings, checked_rate(fps))
+
+
+def _streamed(items: Any, settings: Settings, rate: float) -> Generator[Any]:
+    if not isinstance(items, Iterable) or isinstance(items, str):
+        raise UnmurkError(f"frames must be arrays or tensors, not {type(items).__name__}")
+    rest = iter(items)
+    if (like := next(rest, rest)) is rest:
+        return
+    frames = frames_from(chain([like], rest), rate, "frames")
+    with followed(frames, settings, rate, Listener(say=_say)) as (_, restored):
+        for frame in restored:
+            yield item_like(like, frame)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from unmurk import __version__
+from unmurk.engine.evidence import in_words
 from unmurk.errors import explaining
 from unmurk.jobs.methods import verb_of
 from unmurk.media.pictures import frames_in
@@ -26,18 +27,52 @@ class Identity:
 
 
 def identify(path: Path, settings: Settings, options: Output) -> Identity:
-    files = named_files(settings)
-    chosen = resolved(settings, options) | {name: f"file:{fingerprint(file)}" for name, file in files.items()}
-    del chosen["overwrite"]
-    unsaid = ("device", "threads") if path.is_dir() else ("device", "threads", "fps")  # a file has its own rate
-    public = {name: value for name, value in chosen.items() if name not in unsaid and value is not None}
-    public |= {name: Path(value).name for name, value in public.items() if isinstance(value, str)}  # no folders
-    about = {"format": STAMP_FORMAT, "verb": verb_of(settings), "input": fingerprint(path), "settings": public}
-    facts = chosen | {"version": __version__, "verb": about["verb"], "input": [about["input"], _changed_at(path)]}
+    files, chosen = named_files(settings), _chosen(settings, options)
+    facts: dict[str, Any] = chosen | {
+        "version": __version__,
+        "verb": verb_of(settings),
+        "input": [fingerprint(path), _changed_at(path)],
+    }
     facts |= {name: [chosen[name], _changed_at(file)] for name, file in files.items()}
     # Nothing tells whether a Python object is still the same.
     facts |= {name: uuid.uuid4().hex for name, value in chosen.items() if str(value).startswith("object:")}
-    return Identity(f"{STAMP_START} {__version__} {json.dumps(about, sort_keys=True, separators=(',', ':'))}", facts)
+    return Identity(_stamp(facts["input"][0], settings, options, has_rate=not path.is_dir()), facts)
+
+
+def stream_stamp(settings: Settings, options: Output) -> str:
+    return _stamp("stream", settings, options, has_rate=True)
+
+
+def with_evidence(stamp: str, evidence: dict[str, Any]) -> str:
+    return _written(_read(stamp) | {"evidence": evidence})
+
+
+def evidence_in(stamp: str | None) -> list[str]:
+    """What an output's stamp says was done, in sentences; nothing where it is older than that, or no stamp at all."""
+    try:
+        return in_words(_read(stamp or "")["evidence"])
+    except ValueError, KeyError, TypeError:
+        return []
+
+
+def _chosen(settings: Settings, options: Output) -> dict[str, Any]:
+    files = {name: f"file:{fingerprint(file)}" for name, file in named_files(settings).items()}
+    return {name: value for name, value in (resolved(settings, options) | files).items() if name != "overwrite"}
+
+
+def _stamp(input: str, settings: Settings, options: Output, *, has_rate: bool) -> str:
+    unsaid = ("device", "threads", "fps") if has_rate else ("device", "threads")
+    public = {name: one for name, one in _chosen(settings, options).items() if name not in unsaid and one is not None}
+    public |= {name: Path(value).name for name, value in public.items() if isinstance(value, str)}  # no folders
+    return _written({"format": STAMP_FORMAT, "verb": verb_of(settings), "input": input, "settings": public})
+
+
+def _written(about: dict[str, Any]) -> str:
+    return f"{STAMP_START} {__version__} {json.dumps(about, sort_keys=True, separators=(',', ':'))}"
+
+
+def _read(stamp: str) -> dict[str, Any]:
+    return dict(json.loads(stamp[stamp.index("{") :]))
 
 
 def has_changed(path: Path, fact: list[Any]) -> bool:
@@ -55,7 +90,7 @@ def same_job(stamp: str | None, other: str) -> bool:
 
 def _told_by(stamp: str) -> dict[str, Any]:
     """A setting that a stamp lacks has its default, as all do that are newer than it."""
-    about = dict(json.loads(stamp[stamp.index("{") :]))
+    about: dict[str, Any] = _read(stamp) | {"evidence": None}
     return about | {"settings": resolved(VERBS[about["verb"]](), Output()) | about["settings"]}
 
 

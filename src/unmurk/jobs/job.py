@@ -3,17 +3,18 @@
 import math
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from unmurk.engine.evidence import Tally, evidence_of
 from unmurk.engine.restoration import Restoration
 from unmurk.errors import UnmurkError, explaining
 from unmurk.frames import Clip, Frame
 from unmurk.jobs import methods
-from unmurk.jobs.identity import Identity, resolved
+from unmurk.jobs.identity import Identity, resolved, with_evidence
 from unmurk.jobs.record import Record
 from unmurk.jobs.workspace import Workspace
 from unmurk.media.footage import Footage
@@ -93,7 +94,7 @@ class Job:
 
     def restore(self, method: Restoration, learned: Learned, segment: range, advance: Callable[[], None]) -> None:
         clip, workspace, began = self.clip, self.order.workspace, time.perf_counter()
-        numbers, lost = clip.span[segment.start : segment.stop], []
+        numbers, lost, method.tally = clip.span[segment.start : segment.stop], [], Tally()
 
         def readable() -> Iterator[tuple[int, Frame]]:
             for number, frame in zip(numbers, ahead(method.restore(learned, segment.start, segment.stop)), strict=True):
@@ -104,13 +105,17 @@ class Job:
                 advance()
 
         with explaining("write", self.order.output):
-            self.writer.write_segment(readable(), workspace.folder, _name(segment))
+            frames: Iterable[tuple[int, Frame]] = readable()
+            if len(clip) == 1:  # a picture gets its tags as it is written
+                frames = list(frames)
+            self._telling([method.tally]).write_segment(frames, workspace.folder, _name(segment))
             note = {
                 "bytes": self._bytes(segment),
                 "lost": lost,
                 "flawed": sum(number in clip.flawed for number in numbers),
                 "cuts": [clip.span[cut] for cut in sorted(method.cuts) if cut in segment and cut > 0],
                 "device": method.device,
+                "tally": asdict(method.tally),
                 "seconds": time.perf_counter() - began,
             }
             workspace.write_note(_name(segment), note)
@@ -133,9 +138,10 @@ class Job:
         if not (numbers := [number for number in clip.span if number not in lost]):
             raise UnmurkError(f"{order.input}: no frame in this part can be read")
         names = [_name(segment) for segment, note in notes.items() if len(note["lost"]) < len(segment)]
+        tallies = [Tally(**note["tally"]) for note in notes.values()]
         self.check_room()
         with explaining("write", order.output):
-            result = self.writer.finish(order.workspace.folder, names, numbers)
+            result = self._telling(tallies).finish(order.workspace.folder, names, numbers)
         damage = self._damage(len(lost), sum(note["flawed"] for note in notes.values()))
         settings = resolved(order.settings, order.options)
         if isinstance(self.writer, VideoWriter):
@@ -156,8 +162,15 @@ class Job:
             cuts=[cut for note in notes.values() for cut in note["cuts"]],
             left_out=[*self.writer.left_out, *uncarried],
             notes=self.writer.notes + ["deinterlaced the video"] * interlaced,
+            evidence=evidence_of(tallies),
             timings={"fit": fit["seconds"], "restore": restoring, "join": time.perf_counter() - began},
         )
+
+    def _telling(self, tallies: list[Tally]) -> Writer:
+        """The writer, with what was done to some frames in its stamp."""
+        if not any(tally.frames for tally in tallies):
+            return self.writer
+        return self.writer.stamped(with_evidence(self.order.identity.stamp, evidence_of(tallies)))
 
     def _bytes(self, segment: range) -> int:
         numbers = self.clip.span[segment.start : segment.stop]

@@ -28,14 +28,19 @@ def has_source(settings: Settings) -> bool:
     return isinstance(settings, Deflicker) and settings.source is not None
 
 
-def open_guide(settings: Settings, clip: Footage | Arrays) -> Clip | None:
+def open_named(path: str | os.PathLike[str], settings: Settings, rate: float) -> Footage:
+    """A clip that a setting names, in the light that stages expect."""
+    return for_methods(open_footage(Path(path), rate=rate, threads=settings.threads or 0))
+
+
+def open_guide(settings: Settings, clip: Clip) -> Clip | None:
     """Water's `look_from`, or the frames of Deflicker's `source` that match the clip's."""
     name = "source" if isinstance(settings, Deflicker) else "look_from"
     if (given := getattr(settings, name, None)) is None:
         return None
     guide: Footage | Arrays
     if isinstance(given, str | os.PathLike):
-        guide = open_footage(Path(given), rate=clip.rate, threads=settings.threads or 0)
+        guide = open_named(given, settings, clip.rate)
     else:
         guide = Arrays(given, clip.rate, name)
     if name == "source":
@@ -45,4 +50,4 @@ def open_guide(settings: Settings, clip: Footage | Arrays) -> Clip | None:
         guide = guide.part(span)
         if isinstance(guide, Footage) and isinstance(clip, Footage):
             guide = guide.stored_as(clip.pixels)
-    return for_methods(guide) if isinstance(guide, Footage) else guide
+    return guide

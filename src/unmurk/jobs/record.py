@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from unmurk import __version__
+from unmurk.engine.evidence import in_words
 from unmurk.jobs.identity import sha256
 
 FORMAT = 1
@@ -25,12 +26,19 @@ class Record:
     cuts: list[int] = field(default_factory=list)  # the input's frames, from 0, that start a new shot
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    evidence: dict[str, Any] = field(default_factory=dict)  # see `evidence_of`
     timings: dict[str, float] = field(default_factory=dict)  # seconds
+
+    @property
+    def summary(self) -> list[str]:
+        """The evidence, in sentences."""
+        return in_words(self.evidence) if self.evidence else []
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, with the files' SHA-256, for which it reads them."""
-        read = self.output is not None
+        read = self.output is not None and self.input.exists()
         return {"format": FORMAT, "version": __version__, **asdict(self)} | {
+            "summary": self.summary,
             "input": str(self.input),
             "output": self.output and str(self.output),
             "input_sha256": sha256(self.input) if read else None,

@@ -77,6 +77,17 @@ def frame_of(item: Any, number: int, rate: float) -> Frame:
     return replace(frame, time=number * period, duration=period)
 
 
+def frames_from(items: Any, rate: float, name: str) -> Iterator[Frame]:
+    """Each item of an iterable, checked and copied as it comes."""
+    if not isinstance(items, Iterable) or isinstance(items, str):
+        raise UnmurkError(f"{name} must be arrays or tensors, not {type(items).__name__}")
+    first = None
+    for number, item in enumerate(items):
+        check_frame(item, first := item if first is None else first, name)
+        check_size(name, *_picture(item).shape[:2])
+        yield frame_of(item, number, rate)
+
+
 def item_like(item: Any, frame: Frame) -> Any:
     """A frame in the kind, shape and type of `item`, and on its device."""
     fill_rgb(_picture(result := _blank(item)), frame)

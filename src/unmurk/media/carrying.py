@@ -68,14 +68,19 @@ class Carrier:
 
     def packets(self, window: Window, clock: Clock) -> Iterator[Packet]:
         for packet in clock.keep_in_step(demux(self._source)) if self._streams else ():
-            if is_cover(stream_of(packet)):
-                packet.pts = packet.dts = 0
-            elif packet.pts is None:
-                continue
-            elif window.end is not None and packet.pts * packet.time_base > window.end + _INTERLEAVING:
+            if window.end is not None and (packet.pts or 0) * packet.time_base > window.end + _INTERLEAVING:
                 break
-            if packet.stream_index in self._streams and (is_cover(stream_of(packet)) or self._fit(packet, window)):
-                yield from self._in_order(self._carry(packet))
+            yield from self.carried(packet, window)
+        yield from self.flushed()
+
+    def carried(self, packet: Packet, window: Window) -> Iterator[Packet]:
+        """What one packet of the input becomes in the output."""
+        if cover := is_cover(stream_of(packet)):
+            packet.pts = packet.dts = 0
+        if packet.pts is not None and packet.stream_index in self._streams and (cover or self._fit(packet, window)):
+            yield from self._in_order(self._carry(packet))
+
+    def flushed(self) -> Iterator[Packet]:
         for sound in self._sounds.values():
             yield from self._in_order(sound.finish())
 

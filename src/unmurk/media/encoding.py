@@ -47,13 +47,21 @@ class Encoding:
 
     def start(self, container: OutputContainer) -> av.VideoStream:
         """A new stream in `container`, with its encoder open."""
+        stream = self.add_stream(container)
+        container.start_encoding()
+        return stream
+
+    def add_stream(self, container: OutputContainer, *, live: bool = False) -> av.VideoStream:
+        """If it is `live`, x264 and x265 hold no frame back."""
         # The faster of the two ProRes encoders refuses odd widths.
         name = "prores_ks" if self.codec == "prores" and self.pixels.width % 2 else _ENCODERS[self.codec]
         rate = min(max(self.rate, Fraction(1)), Fraction(240)) if self.codec == "av1" else self.rate  # its limits
-        stream = container.add_stream(name, rate, self._options())
+        tune = {"tune": "zerolatency"} if live and self.codec in ("h264", "hevc") else {}
+        stream = container.add_stream(name, rate, self._options() | tune)
         assert isinstance(stream, av.VideoStream)
         self._configure(stream.cctx)
-        container.start_encoding()
+        if tune:
+            stream.cctx.thread_type = "SLICE"
         return stream
 
     def encode(self, frames: Iterable[tuple[int, Frame]], container: OutputContainer) -> Iterator[Packet]:
@@ -88,7 +96,7 @@ class Encoding:
         # Without cpu-independent, x264 gives other pictures from run to run on CPUs with AVX-512.
         name, preset, own = {
             "h264": ("x264", "veryfast", ["stitchable=1", "cpu-independent=1"]),
-            "hevc": ("x265", "veryfast", ["log-level=none", f"pools={self.threads}"]),
+            "hevc": ("x265", "veryfast", ["log-level=none", f"pools={self.threads or '*'}"]),
             "av1": ("svtav1", "9", []),
         }[self.codec]
         crf = max(self.crf or 0, self.codec == "av1")  # to SVT-AV1, 0 means unset

@@ -54,6 +54,9 @@ class PictureWriter:
         untagged = self.footage.hdr and not isinstance(self.footage, Pictures)
         return ["the pictures hold the HDR signal, without its tags"] if untagged else []
 
+    def stamped(self, stamp: str) -> PictureWriter:
+        return replace(self, stamp=stamp)
+
     def write_segment(self, frames: Iterable[tuple[int, Frame]], folder: Path, name: str) -> None:
         (folder / "frames").mkdir(exist_ok=True)
         with ThreadPoolExecutor(self.threads) as pool:

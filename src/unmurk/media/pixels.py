@@ -1,6 +1,6 @@
 """How a file stores its pictures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
@@ -46,6 +46,14 @@ class Pixels:
     @property
     def size(self) -> tuple[int, int]:
         return self.height, self.width
+
+    def upright(self) -> Pixels:
+        """Once the pictures are turned as `orientation` says."""
+        if not (turn := self.orientation):
+            return self
+        (height, width), aspect = turn.turn_size(self.size), self.aspect
+        aspect = 1 / aspect if aspect and turn.transpose else aspect
+        return replace(self, height=height, width=width, aspect=aspect, orientation=None)
 
     @property
     def chroma_size(self) -> tuple[int, int]:

@@ -80,6 +80,17 @@ def plan_tracks(path: Path, target: Container | None, *, strip: bool) -> list[Tr
         return tracks
 
 
+def sound_tracks(source: InputContainer, target: Container) -> list[Track]:
+    """For an output that is written in one pass, which keeps only the sound."""
+    tracks = []
+    for stream in source.streams:
+        if stream.type != "video" and "timecode" not in stream.metadata:
+            fate = _fate(source, stream, target) if stream.type == "audio" else "omit"
+            reason = _why_omitted(source, stream, target) if stream.type == "audio" else "a stream keeps only sound"
+            tracks.append(Track(stream.index, f"track {stream.index} ({stream.type})", fate, reason))
+    return tracks
+
+
 def _form(stream: Stream) -> object:
     sound = stream.cctx if isinstance(stream, av.AudioStream) else None
     return codec_name(stream), sound and (sound.sample_rate, sound.layout.name)

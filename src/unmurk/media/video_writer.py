@@ -52,9 +52,7 @@ class VideoWriter:
         pixels, tracks = footage.pixels, []
         # Most players ignore rotation in Matroska, so there the pixels are turned.
         if turn := pixels.orientation if container.is_matroska else None:
-            height, width = turn.turn_size(pixels.size)
-            aspect = 1 / pixels.aspect if pixels.aspect and turn.transpose else pixels.aspect
-            pixels = replace(pixels, height=height, width=width, aspect=aspect, orientation=None)
+            pixels = pixels.upright()
         if isinstance(footage, Video):
             tracks = plan_tracks(footage.path, container, strip=options.strip_metadata)
         encoding = Encoding.choose(codec, pixels, footage.nominal_rate, options, threads)
@@ -76,6 +74,9 @@ class VideoWriter:
         if self.encoding.pixels.layout == "444" and self.encoding.codec in ("h264", "hevc"):
             notes.append("kept the odd size by writing 4:4:4, which some phones cannot play")
         return notes
+
+    def stamped(self, stamp: str) -> VideoWriter:
+        return replace(self, stamp=stamp)
 
     def write_segment(self, frames: Iterable[tuple[int, Frame]], folder: Path, name: str) -> None:
         with appearing(folder / f"{name}.mkv") as draft, open_output(draft, "matroska") as segment:

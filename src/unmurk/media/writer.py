@@ -18,6 +18,9 @@ class Writer(Protocol):
     def notes(self) -> list[str]:
         """A line for each thing that the output will hold in another form."""
 
+    def stamped(self, stamp: str) -> Writer:
+        """The same, with another line for the output's tags."""
+
     def write_segment(self, frames: Iterable[tuple[int, Frame]], folder: Path, name: str) -> None:
         """When this returns, they are safely on disk."""
 

@@ -40,7 +40,9 @@ class _Trace:
         return cls(levels(clip.frame(len(clip) // 2)), np.array(means), np.stack(lines))
 
 
-def render(name: str, clip: View, source: View | None, scores: dict[str, float | None], report: Report) -> str:
+def render(
+    name: str, clip: View, source: View | None, scores: dict[str, float | None], done: list[str], report: Report
+) -> str:
     traces = {label: _Trace.of(view, report) for label, view in (("before", source), ("after", clip)) if view}
     charts = {title: _chart({label: t.means.dot(mix) for label, t in traces.items()}) for title, mix in _SERIES.items()}
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
@@ -48,6 +50,7 @@ def render(name: str, clip: View, source: View | None, scores: dict[str, float |
     return environment.from_string((files(__package__) / "report.html").read_text("utf-8")).render(
         name=name,
         clip=clip,
+        done=done,
         table=rows(scores),
         traces=traces,
         charts=charts,

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +11,8 @@ from unmurk.settings.common import check_choice, check_ranges, option
 
 Codec = Literal["h264", "hevc", "av1", "prores", "ffv1"]
 PictureFormat = Literal["png", "tiff"]
+StillLook = Literal["auto", "dark", "water", "plain"]
+StillFormat = Literal["png", "tiff", "jpg"]
 Depth = Literal[8, 10, 12, 16]
 
 
@@ -59,6 +62,45 @@ class Excerpt:
     @property
     def start(self) -> float:
         return _seconds("at", self.at or 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Still:
+    """Which stills to make of a clip."""
+
+    at: float | str | None = option(None, "The moment: seconds, M:SS or H:MM:SS.", text=str)
+    every: float | None = option(None, "Write the best still of each stretch of this many seconds.", within=(0.01, 1e6))
+    region: str | Sequence[int] | None = option(None, "Follow the thing in X,Y,W,H, in pixels at --at.", text=str)
+    zoom: int = option(1, "Reconstruct on a grid this many times as fine.", within=(1, 8))
+    look: StillLook = option("auto", "Brighten it, correct it for water, or only clean it.")
+    format: StillFormat = option("png", "Of pictures whose name is not given.")
+    overwrite: bool = option(False, "Replace a picture that exists.")
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+        check_choice("look", self.look, StillLook)
+        check_choice("format", self.format, StillFormat)
+        if (self.at is None) == (self.every is None):
+            raise UnmurkError("choose either a moment with at, or stretches with every")
+        if self.every and self.region is not None:
+            raise UnmurkError("a region is where a thing is at one moment, so it cannot go with every")
+        if not isinstance(self.zoom, int):
+            raise UnmurkError(f"zoom must be a whole number, not {self.zoom}")
+        _ = self.time, self.box
+
+    @property
+    def time(self) -> float:
+        return _seconds("at", self.at or 0)
+
+    @property
+    def box(self) -> tuple[int, ...] | None:
+        """x, y, width and height."""
+        if self.region is None:
+            return None
+        text = self.region if isinstance(self.region, str) else ",".join(map(str, self.region))
+        if not re.fullmatch(r"\s*[0-9]{1,6}(\s*,\s*[0-9]{1,6}){3}\s*", text) or min(map(int, text.split(",")[2:])) < 8:
+            raise UnmurkError(f"region must be X,Y,W,H in whole pixels, and at least 8 a side, not {self.region!r}")
+        return tuple(map(int, text.split(",")))
 
 
 def _seconds(name: str, time: float | str) -> float:

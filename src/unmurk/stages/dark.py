@@ -13,6 +13,7 @@ from unmurk.stages.tone.planning import PlanBrightening, SampleLight
 from unmurk.stages.verb import Sampler
 
 _PROXY_PIXELS = 72 * 128
+_LIVE_LOOK_AHEAD = 5  # frames, which leaves two for fusing and cleaning to overlap
 _LEAST_LOOK_AHEAD = 64  # frames, however many the denoiser holds
 
 
@@ -41,6 +42,7 @@ class DarkVerb:
         settings, scope, denoiser = self._settings, self._scope, self.denoiser
         stages = analysis(scope, _PROXY_PIXELS, rough=True, also=[denoiser.probe])
         look_ahead = min(scope.look_ahead, max(_LEAST_LOOK_AHEAD, scope.held - denoiser.held)) - delay_of(stages)
+        look_ahead = min(look_ahead, _LIVE_LOOK_AHEAD) if scope.live else look_ahead
         quiet = denoiser.preset.quiet / max(1, settings.denoise)
         return [
             *stages,

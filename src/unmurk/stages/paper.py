@@ -13,7 +13,7 @@ from unmurk.frames import Frame
 from unmurk.papers import slbnr, waterwave
 from unmurk.plugins import FlowModel
 from unmurk.settings import Dark
-from unmurk.stage import Item, Scope, Stage, Window
+from unmurk.stage import Item, Networked, Scope, Stage, Window
 
 
 class _Shots(Stage):
@@ -43,7 +43,9 @@ class _Shots(Stage):
             result = self._restore(pictures, sources, self._fitting).cpu().numpy()
         finally:
             torch.set_num_threads(1)
-        return [item.showing(item.frame.with_rgb(rgb)) for item, rgb in zip(items, result, strict=True)]
+        return [
+            item.noting(Networked()).showing(item.frame.with_rgb(rgb)) for item, rgb in zip(items, result, strict=True)
+        ]
 
 
 def self_learned_bottleneck(settings: Dark, scope: Scope) -> Stage:

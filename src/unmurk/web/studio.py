@@ -96,9 +96,16 @@ class Studio:
 
     def inspect(self, upload: Upload) -> None:
         clip = for_methods(open_footage(upload.path))
-        (verb, reason), (height, width) = suggest(glance_at(clip)), View.of(clip).size
+        found, (height, width) = suggest(glance_at(clip)), View.of(clip).size
         shape = {"width": width, "height": height, "frames": len(clip), "seconds": len(clip) / clip.rate}
-        upload.facts = {"id": upload.id, "name": upload.name, "verb": verb, "reason": reason, **shape}
+        # Where it needs nothing, the page shows the gentlest verb.
+        upload.facts = {
+            "id": upload.id,
+            "name": upload.name,
+            "verb": found.verb or "deflicker",
+            "reason": found.reason,
+            **shape,
+        }
 
     def adopt(self, upload: Upload | None) -> None:
         """Take this in place of the last one, whose copy and preview are deleted."""

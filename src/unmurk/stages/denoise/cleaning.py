@@ -11,7 +11,7 @@ from unmurk.analysis.planes import CELL, GRIDS, Grid, Planes
 from unmurk.filters import halve, pad_edges, resize, size_of, smooth
 from unmurk.frames import Frame
 from unmurk.kernels.compiling import Floats
-from unmurk.stage import Item, Stage
+from unmurk.stage import Item, Networked, Stage
 from unmurk.stages.correction import IDENTITY, Correction
 from unmurk.stages.denoise.conditions import Conditions
 from unmurk.stages.denoise.debanding import without_steps
@@ -86,7 +86,8 @@ class Clean(Stage):
             past.seen.profile,
         )
         variance = noise * noise_left(fused, profile)
-        if self.network and item[Conditions].noisy:
+        if self.network and item[Conditions].noisy and self.amount:
+            item = item.noting(Networked())
             clean = _on_grid(self.network, fused, noise, profile, caution, GRIDS[0])
             for count, grid in enumerate(GRIDS[1 : self.grids], 2):
                 other = _on_grid(self.network, fused, noise, profile, caution, grid)

@@ -42,7 +42,9 @@ class Light:
 
 def conditions(shot: Window, light: Light) -> list[Conditions]:
     """For each of the shot's own frames."""
-    probes = {item.number: probe.profile for item in shot.items if (probe := item.get(Probe))}
+    found = {item.number: probe for item in shot.items if (probe := item.get(Probe))}
+    only_stills = all(probe.alone for probe in found.values())
+    probes = {number: probe.profile for number, probe in found.items() if only_stills or not probe.alone}
     middle = (shot.own[0].number + shot.own[-1].number) / 2
     noise = NoiseProfile.median_of([probes[n] for n in sorted(probes, key=lambda n: abs(n - middle))[:_PROBES]])
     gains, steps = np.exp(light.shown - light.measured), np.diff(light.shown.mean(1), prepend=0)

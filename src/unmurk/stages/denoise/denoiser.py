@@ -1,6 +1,5 @@
 """The denoiser's presets, its stages, and what it learns from samples."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,7 +12,7 @@ import safetensors.numpy
 from unmurk.analysis.alignment import Aligner, Search
 from unmurk.analysis.noise import ProbeNoise
 from unmurk.analysis.planes import CELL
-from unmurk.frames import Clip, Frame
+from unmurk.frames import Clip, Frame, key_frame_before
 from unmurk.kernels.compiling import Floats
 from unmurk.sampling import spread
 from unmurk.settings import Preset
@@ -97,7 +96,7 @@ class Denoiser:
 
     def learn(self, clip: Clip, planning: Sequence[Stage], sample: Sampler) -> Learned:
         """`planning` notes a frame's `Conditions`."""
-        if not self._amount:
+        if not self._amount or self._scope.live:
             return Learned()
         places = _bursts(clip, _PATTERN_PLACES, 2 * _PATTERN_STEP + 1)
         pattern = FixedPattern.of(
@@ -150,7 +149,7 @@ class Denoiser:
             batch=12,
             rate=_RATE,
         )
-        return FittedNetwork(*training.best_of([fitted, training.closed_form()], judging, device, seed))
+        return FittedNetwork(*training.best_of([fitted, start, training.closed_form()], start, judging, device, seed))
 
     def _network(self, fitted: FittedNetwork | None) -> Network:
         """It imports PyTorch when the first noisy frame comes."""
@@ -174,8 +173,8 @@ def _cropped(item: Item, corner: tuple[int, int]) -> Item:
 def _bursts(clip: Clip, count: int, length: int) -> list[range]:
     """Spans spread over a clip. In a long one they lie just after key frames, so that little is decoded in vain."""
     starts = spread(max(1, len(clip) - length), min(count, -(-len(clip) // length)))
-    if len(clip) * clip.size[0] * clip.size[1] > _FULL_FIT and (keys := clip.key_frames()):
-        latest = [keys[max(0, bisect_right(keys, start) - 1)] for start in starts]
+    if len(clip) * clip.size[0] * clip.size[1] > _FULL_FIT:
+        latest = [key_frame_before(clip, start) for start in starts]
         # Not at them, since a key frame's noise is unlike the rest's.
         near = (key + _PATTERN_STEP + length * latest[:index].count(key) for index, key in enumerate(latest))
         starts = list(map(min, starts, near, strict=True))

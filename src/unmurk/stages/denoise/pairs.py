@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmurk.analysis.alignment import Aligner
-from unmurk.analysis.noise import deviations
+from unmurk.analysis.noise import HELD, PIXELS, deviations
 from unmurk.analysis.planes import Planes
 from unmurk.filters import smooth
 from unmurk.frames import Frame
@@ -22,6 +22,8 @@ from unmurk.stages.denoise.sweeps import observe
 
 CROP = (240, 320)  # pixels
 _COPYING = 0.15  # with more of its noise in the next frame than this, a clip's targets are taken further away
+_HELD_SHARE = 0.75  # of the noise that the next frame repeats
+_CODEC_BOUND = 3  # with less noise than this many times what a codec holds, that is nearly all the error
 _GAP = 4  # frames
 _CHROMA_WEIGHT = 4  # a chroma value covers four pixels
 
@@ -34,6 +36,7 @@ class Pair(NamedTuple):
     target: NDArray[np.float16]
     weight: NDArray[np.float16]  # (h, w, 2), for luma and chroma
     spectrum: Floats
+    held: float = 0  # the share of the error that the target has too, since a codec holds it
 
     @classmethod
     def of(cls, given: Estimate, target: Planes, seen: Observation, trust: Floats | float) -> Pair:
@@ -45,7 +48,10 @@ class Pair(NamedTuple):
         context, weight = (np.moveaxis(maps, 0, -1) for maps in (problem.context, size))
         maps = problem.cells(given.planes), context, problem.cells(target).clip(-1e4, 1e4), weight
         cells, context, wanted, weight = (np.ascontiguousarray(one, np.float16) for one in maps)
-        return cls(cells, context, wanted, weight, seen.profile.cosines)
+        quiet = 1 / (1 + (float(noise[PIXELS].mean()) / (_CODEC_BOUND * HELD)) ** 2)
+        return cls(
+            cells, context, wanted, weight, seen.profile.cosines, max(quiet, _HELD_SHARE * seen.profile.persistent)
+        )
 
 
 class Burst:

@@ -28,6 +28,7 @@ class Batch(NamedTuple):
     spectrum: Tensor
     noise: Tensor  # what the network should find in the part that it reaches
     weight: Tensor
+    held: Tensor  # (N, 1, 1, 1): see `Pair`
 
     @classmethod
     def drawn(cls, pairs: Sequence[Pair], count: int, random: np.random.Generator, device: Device) -> Batch:
@@ -46,8 +47,21 @@ class Batch(NamedTuple):
             [luma.expand(-1, LUMA_VALUES, -1, -1), chroma.expand(-1, CELL_VALUES - LUMA_VALUES, -1, -1)], 1
         )
         spectrum = torch.from_numpy(np.stack([pair.spectrum for pair in chosen])).to(device.place)
+        held = torch.tensor([pair.held for pair in chosen], device=device.place)
         dtype = device.network_dtype
-        return cls(cells.to(dtype), context.to(dtype), spectrum, cells[inner] - target[inner], weight)
+        return cls(
+            cells.to(dtype),
+            context.to(dtype),
+            spectrum,
+            cells[inner] - target[inner],
+            weight,
+            held[:, None, None, None],
+        )
+
+    def leaning_on(self, start: Bottleneck) -> Batch:
+        """With targets that are partly what the start finds. What a codec holds is in a clip's own targets too, so
+        they would teach the network to keep it."""
+        return self._replace(noise=torch.lerp(self.noise, self.found_by(start), self.held))
 
     def found_by(self, network: Bottleneck) -> Tensor:
         found: Tensor = network(self.cells, self.context, self.spectrum)
@@ -59,8 +73,11 @@ def train(
 ) -> Weights:
     network, random = Bottleneck.holding(start).to(device.place), np.random.default_rng(fitting.seed)
 
+    teacher = _frozen(start, device) if any(pair.held for pair in pairs) else None
+
     def loss(_: int) -> Tensor:
         crops = Batch.drawn(pairs, batch, random, device)
+        crops = crops.leaning_on(teacher) if teacher else crops
         return torch.mean((crops.noise - crops.found_by(network)).square() * crops.weight)
 
     shares = [_BANK_RATE if name.startswith(("analysis", "synthesis")) else 1 for name, _ in network.named_parameters()]
@@ -73,14 +90,23 @@ def closed_form() -> Weights:
     return Bottleneck(torch.Generator().manual_seed(0)).weights()
 
 
-def best_of(candidates: Sequence[Weights], pairs: Sequence[Pair], device: Device, seed: int) -> tuple[Weights, float]:
+def _frozen(weights: Weights, device: Device) -> Bottleneck:
+    return Bottleneck.holding(weights).requires_grad_(False).to(device.place)
+
+
+def best_of(
+    candidates: Sequence[Weights], start: Weights, pairs: Sequence[Pair], device: Device, seed: int
+) -> tuple[Weights, float]:
     """The network that comes closest to targets that none was fitted on, and the share of its change that helps.
 
     The share is the least-squares one, within [0, 1], so the result is never further from them than fusion alone.
     """
-    crops, results = Batch.drawn(pairs, _JUDGING_CROPS, np.random.default_rng(seed), device), []
+    crops, results = (
+        Batch.drawn(pairs, _JUDGING_CROPS, np.random.default_rng(seed), device).leaning_on(_frozen(start, device)),
+        [],
+    )
     for index, weights in enumerate(candidates):
-        found = crops.found_by(Bottleneck.holding(weights).requires_grad_(False).to(device.place))
+        found = crops.found_by(_frozen(weights, device))
         agreement, size = (found * crops.noise * crops.weight).mean(), (found.square() * crops.weight).mean() + 1e-12
         share = float((agreement / size).nan_to_num().clamp(0, 1))
         results.append((float((share * (share * size - 2 * agreement)).nan_to_num()), index, share))

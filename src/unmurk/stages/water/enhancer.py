@@ -9,7 +9,7 @@ from unmurk.filters import size_of
 from unmurk.plugins import Model
 from unmurk.priors.regression import local_affine
 from unmurk.runtime import Runtime
-from unmurk.stage import Item, RecursiveStage, Stage, Window
+from unmurk.stage import Item, Networked, RecursiveStage, Stage, Window
 from unmurk.stages.correction import IDENTITY, Correction, followed_by
 
 
@@ -39,7 +39,7 @@ class _Enhance(Stage):
         else:  # enlarging a small result would blur the frame, so its gains and offsets are enlarged instead
             slope, offset = local_affine(result - given, given, np.ones_like(given[:1]))
             enhanced = Correction(followed_by(IDENTITY, slope + 1, offset)).applied(frame)
-        return replace(item, held=replace(item.pixels, frame=enhanced, source=item.pixels.given))
+        return replace(item.noting(Networked()), held=replace(item.pixels, frame=enhanced, source=item.pixels.given))
 
 
 class _InOrder(RecursiveStage[None]):

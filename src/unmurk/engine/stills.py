@@ -1,0 +1,102 @@
+"""One picture from the frames around a moment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from unmurk.analysis.frame import analysis
+from unmurk.engine.evidence import Tally, evidence_of
+from unmurk.engine.restoration import Restoration
+from unmurk.filters import smooth
+from unmurk.frames import Clip, Frame, FrameList
+from unmurk.runtime import Runtime, ahead
+from unmurk.sampling import proxy_size
+from unmurk.settings import Dark, Settings, Water
+from unmurk.stage import Item, Stage, Window
+from unmurk.stages.denoise.cleaning import in_own_light
+from unmurk.stages.denoise.denoiser import Denoiser
+from unmurk.stages.denoise.sweeps import Past
+from unmurk.stages.learned import Learned
+from unmurk.stages.stacking.region import stack_region
+from unmurk.stages.stacking.tracking import Region
+from unmurk.stages.stacking.whole import stack
+from unmurk.stages.tone.planning import PlanDenoising
+
+_PIXELS_A_SIDE = 100_000_000  # that are held of the frames on each side
+_FEWEST, _MOST = 8, 150  # frames on each side
+_PROXY_PIXELS, _SHARPNESS_PIXELS = 72 * 128, 360 * 640
+
+
+def reach_of(size: tuple[int, int]) -> int:
+    """The most frames on each side that go into a still."""
+    return min(max(_PIXELS_A_SIDE // (size[0] * size[1]), _FEWEST), _MOST)
+
+
+def sharpest(clip: Clip, span: range) -> int:
+    """The frame with the most detail for its light, at a scale that shake blurs and that noise hardly reaches."""
+    size = proxy_size(clip.size, min(_SHARPNESS_PIXELS, clip.size[0] * clip.size[1] // 4))
+
+    def sharpness(frame: Frame) -> float:
+        calm = smooth(frame.luma(size))
+        return float(np.square(calm - smooth(calm, 2)).mean() / (calm.mean() + 0.02) ** 2)
+
+    return span[int(np.argmax([sharpness(frame) for frame in ahead(clip.frames(span.start, span.stop))]))]
+
+
+@dataclass(frozen=True)
+class Still:
+    frame: Frame
+    evidence: dict[str, Any]
+
+
+class Stills:
+    """Stacks a clip's frames with `best`'s care, and gives the result the look of `settings`, if there are any."""
+
+    def __init__(self, clip: Clip, settings: Settings | None, runtime: Runtime, guide: Clip | None) -> None:
+        self._clip, self._settings, self._runtime, self._guide = clip, settings, runtime, guide
+        self._engine = Restoration(clip, Dark(), runtime)
+        scope = self._engine.scope
+        self._denoiser = Denoiser("best", settings.denoise if isinstance(settings, Dark) else 1, scope)
+        probing = analysis(scope, _PROXY_PIXELS, also=[self._denoiser.probe])
+        self._planning: Sequence[Stage] = [*probing, PlanDenoising(scope, scope.look_ahead)]
+        self._learned: Learned | None = None
+
+    def at(self, number: int, region: Region | None, zoom: int, first: int = 0) -> Still:
+        """The evidence counts frames from `first`."""
+        reach = reach_of(self._clip.size)
+        span = range(len(self._clip))[max(0, number - reach) : number + reach + 1]
+        items = self._engine.sample(self._clip, self._planning, span)
+        middle = number - span.start
+        [shot] = Window(items[:middle], [items[middle]], items[middle + 1 :]).shots()
+        items, middle, tally = shot.items, len(shot.before), Tally()
+        if region or zoom > 1:
+            frame, numbers = stack_region(items, middle, region or Region(0, 0, *self._clip.size[::-1]), zoom)
+            own, (x, y, width, height) = items[middle], region or Region(0, 0, *self._clip.size[::-1])
+            given = own.frame.cropped(y - y % 2, x - x % 2, height, width)
+            item = replace(own, held=replace(own.pixels, given=given))
+        else:
+            item, numbers = self._whole(items, middle)
+            frame = item.frame
+        tally.add(item.showing(shown := self._shown(frame)))
+        used = [first + span.start + each for each in numbers]
+        stacked = {"on": first + number, "first": used[0], "last": used[-1], "count": len(used), "frames": used}
+        return Still(shown, evidence_of([tally]) | {"stacked": stacked})
+
+    def _whole(self, items: list[Item], middle: int) -> tuple[Item, list[int]]:
+        learned = self._learned = self._learned or self._denoiser.learn(self._clip, self._planning, self._engine.sample)
+        if pattern := learned.fixed_pattern:
+            for index, item in enumerate(items):
+                items[index] = item.showing(pattern.removed(item.frame))
+        found = stack(items, middle, self._denoiser.aligner, self._runtime)
+        clean = self._denoiser.stages(learned, in_own_light)[-1]
+        return clean.each(items[middle].noting(Past(found.seen, found.estimate))), found.numbers
+
+    def _shown(self, frame: Frame) -> Frame:
+        """It is clean already, so it only gets its light and colour, as a photograph would."""
+        if not isinstance(settings := self._settings, Dark | Water):
+            return frame
+        settings = replace(settings, preset="fast", denoise=False)
+        engine = Restoration(FrameList([frame]), settings, self._runtime, self._guide)
+        return next(engine.restore(engine.learn(), 0, 1))

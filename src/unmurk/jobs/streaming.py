@@ -1,0 +1,53 @@
+"""Restore frames as they come."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
+from typing import Any
+
+from unmurk.engine.restoration import Restoration
+from unmurk.errors import UnmurkError
+from unmurk.frames import Frame, FrameList
+from unmurk.jobs import methods
+from unmurk.jobs.job import Listener
+from unmurk.media.arrays import frames_from
+from unmurk.runtime import running
+from unmurk.settings import Deflicker, Settings
+from unmurk.stage import Pixels
+
+
+def check_streamable(settings: Settings) -> None:
+    methods.verb_of(settings)
+    if settings.preset == "paper":
+        raise UnmurkError("the paper preset fits a whole shot at once, so it cannot restore a stream")
+
+
+@contextmanager
+def followed(
+    frames: Iterator[Frame], settings: Settings, rate: float, listener: Listener
+) -> Iterator[tuple[Restoration, Iterator[Frame]]]:
+    """The engine, and what it makes of one frame or more."""
+    check_streamable(settings)
+    clip = FrameList([next(frames)], rate)
+    source = settings.source if isinstance(settings, Deflicker) else None
+    guide = None if source is not None else methods.open_guide(settings, clip)
+    with running(settings, listener.report, listener.say) as runtime:
+        engine = Restoration(clip, settings, runtime, guide, live=True)
+        pixels = _paired(chain(clip.items, frames), None if source is None else _source_frames(source, settings, clip))
+        with closing(engine.follow(engine.learn(), pixels)) as restored:
+            yield engine, restored
+
+
+def _source_frames(source: Any, settings: Settings, clip: FrameList) -> Iterator[Frame]:
+    if isinstance(source, str | os.PathLike):
+        return methods.open_named(source, settings, clip.rate).frames()
+    return frames_from(source, clip.rate, "source")
+
+
+def _paired(frames: Iterable[Frame], sources: Iterator[Frame] | None) -> Iterator[Pixels]:
+    for number, frame in enumerate(frames):
+        source = None if sources is None else next(sources, None)
+        if sources is not None and source is None:
+            raise UnmurkError(f"the source ends after {number} frames, and the input goes on")
+        yield Pixels(frame, frame, source)

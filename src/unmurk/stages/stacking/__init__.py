@@ -1,0 +1,1 @@
+"""Stack the frames around one into a single picture."""

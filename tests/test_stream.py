@@ -1,0 +1,149 @@
+"""`unmurk.stream`, and what the engine promises of a clip of any length."""
+
+import gc
+import threading
+import time
+import tracemalloc
+from itertools import count, islice
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from darkkit import noisy, scene
+
+import unmurk
+from unmurk import Dark, Deflicker, UnmurkError, Water
+from unmurk.engine.restoration import Restoration
+from unmurk.frames import Frame
+from unmurk.runtime import running
+
+CLIP = (255 * noisy(scene(24, size=(48, 64)) * 0.2).clamp(0, 1)).byte().permute(0, 2, 3, 1).contiguous().numpy()
+ALL = [Dark(preset="fast"), Dark(), Water(), Water(denoise=True, preset="fast"), Deflicker(), Deflicker(preset="best")]
+
+
+def endless(read):
+    """One buffer, filled again and again."""
+    buffer = np.empty_like(CLIP[0])
+    for number in count():
+        read.append(number)
+        buffer[:] = CLIP[abs((number + 23) % 46 - 23)]
+        yield buffer
+
+
+@pytest.mark.parametrize("settings", [*ALL, Dark(strength=0)], ids=str)
+def test_it_reads_at_most_8_frames_ahead(settings):
+    read = []
+    leads = [read[-1] - number for number, _ in zip(range(30), unmurk.stream(endless(read), settings), strict=False)]
+    assert len(leads) == 30 and max(leads) <= 8
+
+
+@pytest.mark.parametrize("settings", ALL[:3], ids=str)
+def test_it_comes_near_a_whole_clips_result(settings):
+    streamed = np.stack(list(islice(unmurk.stream(endless([]), settings), 20)))
+    whole = unmurk.restore_frames(CLIP, settings)[:20]
+    assert abs(streamed[8:].astype(int) - whole[8:]).mean() < 5
+
+
+@pytest.mark.parametrize("length", [0, 1, 3])
+@pytest.mark.parametrize("form", [lambda f: f[..., 0] / 255, lambda f: torch.tensor(f).permute(2, 0, 1).half() / 255])
+def test_every_frame_comes_back_in_its_own_kind(length, form):
+    given = [form(frame) for frame in CLIP[:length]]
+    made = list(unmurk.stream(iter(given), Dark(preset="fast")))
+    assert [(type(f), f.shape, f.dtype) for f in made] == [(type(f), f.shape, f.dtype) for f in given]
+    assert all(after.mean() > 2 * before.mean() for before, after in zip(given, made, strict=True))
+
+
+def test_a_source_rides_with_the_frames():
+    flickering = CLIP[:16] * np.resize([3.0, 3.6], 16)[:, None, None, None] / 255
+    steady = np.stack(list(unmurk.stream(iter(flickering), Deflicker(source=iter(CLIP)))))
+    assert np.ptp((steady.sum((1, 2, 3)) / CLIP[:16].sum((1, 2, 3)))[4:]) * 255 < 0.1
+    with pytest.raises(UnmurkError, match="source ends after 5 frames"):
+        list(unmurk.stream(iter(flickering), Deflicker(source=CLIP[:5])))
+
+
+@pytest.mark.parametrize("breaks", [False, True])
+def test_closing_it_or_an_error_in_the_source_ends_its_threads(breaks):
+    def source():
+        yield from CLIP
+        raise OSError("unplugged")
+
+    before, frames = set(threading.enumerate()), unmurk.stream(source(), Dark())
+    next(frames)
+    assert set(threading.enumerate()) - before
+    if breaks:
+        with pytest.raises(OSError, match="unplugged"):
+            list(frames)
+    else:
+        frames.close()
+    deadline = time.monotonic() + 10
+    while (left := set(threading.enumerate()) - before) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not left
+
+
+@pytest.mark.parametrize(
+    ("frames", "settings", "fps", "message"),
+    [
+        (CLIP, Dark(preset="paper"), 30, "cannot restore a stream"),
+        (CLIP, Dark(), 0, "fps"),
+        (5, Dark(), 30, "not int"),
+        ([CLIP[0], CLIP[1, :32]], Dark(), 30, "follows"),
+    ],
+)
+def test_what_cannot_be_streamed_is_refused(frames, settings, fps, message):
+    with pytest.raises(UnmurkError, match=message):
+        list(unmurk.stream(frames, settings, fps=fps))
+
+
+def test_its_memory_does_not_grow():
+    frames, sizes = unmurk.stream(endless(read := []), Dark(preset="fast")), []
+    tracemalloc.start()
+    for _ in range(2):
+        sum(1 for _ in islice(frames, 180))
+        read.clear()
+        gc.collect()
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[1] < 1.1 * sizes[0]
+
+
+class Drive:
+    """Ground comes towards a camera that carries its own lamp, so each place brightens as long as it is seen."""
+
+    rate, size = 30.0, (24, 32)
+
+    def __init__(self):
+        ground = cv2.GaussianBlur(
+            np.tile(np.random.default_rng(0).standard_normal((128, 128), np.float32), (2, 2)), (0, 0), 3
+        )
+        self.ground = (1 + 0.3 * ground / ground.std()).clip(0.2, 2)[64:192, 64:192]
+        y, x = np.indices(self.size, np.float32)
+        self.far = 1 / (0.25 + 0.75 * y / 24)
+        self.across = (x / 32 - 0.5) * self.far * 40
+
+    def __len__(self):
+        return 20_000
+
+    def key_frames(self):
+        return range(len(self))
+
+    def frames(self, start=0, stop=None):
+        for number in range(len(self))[start:stop]:
+            seen = cv2.remap(
+                self.ground,
+                self.across,
+                (self.far + 0.04 * number) * 40 % 128,
+                cv2.INTER_LINEAR,
+                borderMode=cv2.BORDER_WRAP,
+            )
+            yield Frame((seen * 0.2 / self.far**0.9)[None], np.zeros((2, 12, 16), np.float32))
+
+
+def test_the_light_does_not_drift_in_20_000_frames_under_a_lamp_that_moves_with_the_camera():
+    settings = Dark(preset="fast", threads=1)
+    with running(settings) as runtime:
+        engine = Restoration(Drive(), settings, runtime)
+        levels = np.array([frame.luma().mean() for frame in engine.restore(engine.learn(), 0, 20_000)])
+    ten_seconds = levels[:19_800].reshape(-1, 300).mean(1)
+    assert ten_seconds.min() > 0.33 and ten_seconds.max() < 1.1 * ten_seconds.min()

@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 import typer
 
 from unmurk.errors import UnmurkError
-from unmurk.settings import Excerpt, Output, Settings, Still
+from unmurk.settings import COLOUR_CONTROLS, Excerpt, Output, Settings, Still
 
 COMMON = "Common options"
 # By setting, where it is not with the rest of its kind.
 _PANELS = dict.fromkeys(["preset", "strength"], COMMON) | dict.fromkeys(["seed", "device", "threads"], "Running")
 _PANELS |= dict.fromkeys(["enhancer", "flow_model", "epochs", "steps"], "For research")
-_ORDER = [COMMON, "Excerpt", "Picture", "Output", "The full run", "Running", "For research"]
+_PANELS |= dict.fromkeys(COLOUR_CONTROLS, "Colour")
+_ORDER = [COMMON, "Excerpt", "Picture", "Colour", "Output", "The full run", "Running", "For research"]
 Quiet = Annotated[bool, typer.Option("--quiet", description="Print only problems.", rich_help_panel="Running")]
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmurk.kernels.compiling import ONE, TINY, ZERO, Floats, Plane, f32, kernel
+from unmurk.kernels.grade import Grading, grade_colour, grade_luma
 from unmurk.kernels.rows import enlarge_row, lerp_rows, shrink_row, store_row
 
 _NEARLY_BLACK = f32(0.022)  # five 8-bit levels of luma
@@ -89,15 +90,17 @@ def brighten_chroma(
     store: Floats,
     new_chroma: Plane,
     for_luma: Floats,
+    luma_table: Floats,
+    grading: Grading | None,
 ) -> None:
     """`colours` has two more rows, from R'G'B' to Cb and Cr. `tables` is (levels, 3): the gains of R, G and B.
 
     `for_luma` gets, at chroma's size, what I has beyond luma, and the local gain.
     """
     width, down, top = chroma.shape[2], len(luma) // chroma.shape[1], f32(len(tables) - 1)
-    scratch, line, work = np.empty(luma.shape[1], f32), np.empty(grid[0].size, f32), np.empty((12, width), f32)
-    rgb, gains, grey, light, pedestal, scale, values = work[:3], work[3:6], work[6], work[7], work[8], work[9], work[10]
-    red, green, blue, least, places = rgb[0], rgb[1], rgb[2], work[11], np.empty(width, np.uint32)
+    scratch, line, work = np.empty(luma.shape[1], f32), np.empty(grid[0].size, f32), np.empty((13, width), f32)
+    rgb, gains, grey, light, pedestal, scale, pair = work[:3], work[3:6], work[6], work[7], work[8], work[9], work[11:]
+    red, green, blue, least, places = rgb[0], rgb[1], rgb[2], work[10], np.empty(width, np.uint32)
     for y in range(chroma.shape[1]):
         shrink_row(luma, y, down, scratch, grey)
         _true_colour(grey, chroma[0, y], chroma[1, y], colours, terms, rgb)
@@ -117,12 +120,19 @@ def brighten_chroma(
             channel, gain = rgb[c], gains[c]
             for x in range(width):
                 channel[x] = (channel[x] - pedestal[x]) * max(gain[x] * scale[x], least[x])
+        for c in range(2):
+            r, g, b, values = colours[5 + c, 0], colours[5 + c, 1], colours[5 + c, 2], pair[c]
+            for x in range(width):
+                values[x] = r * red[x] + g * green[x] + b * blue[x]
+        if grading is not None:
+            for x in range(width):
+                light[x] = luma_table[places[x]]
+            for x in range(width):
+                grey[x] = (grey[x] - pedestal[x]) * max(light[x] * scale[x], least[x])
+            grade_colour(grey, pair[0], pair[1], y, grading, work[:4])
         if y < new_chroma.shape[1]:
             for c in range(2):
-                r, g, b = colours[5 + c, 0], colours[5 + c, 1], colours[5 + c, 2]
-                for x in range(width):
-                    values[x] = r * red[x] + g * green[x] + b * blue[x]
-                store_row(values, store, new_chroma[c, y])
+                store_row(pair[c], store, new_chroma[c, y])
 
 
 @kernel
@@ -132,7 +142,9 @@ def _floor(light: f32, terms: Terms) -> f32:
 
 
 @kernel
-def brighten_luma(luma: Floats, for_luma: Floats, terms: Terms, table: Floats, store: Floats, new_luma: Plane) -> None:
+def brighten_luma(
+    luma: Floats, for_luma: Floats, terms: Terms, table: Floats, store: Floats, new_luma: Plane, grading: Grading | None
+) -> None:
     """Luma takes the curve at its own resolution."""
     width, down, top = luma.shape[1], len(luma) // for_luma.shape[1], f32(len(table) - 1)
     scratch, work, places = np.empty(width + 2, f32), np.empty((4, width), f32), np.empty(width, np.uint32)
@@ -151,4 +163,6 @@ def brighten_luma(luma: Floats, for_luma: Floats, terms: Terms, table: Floats, s
             gains[x] = table[places[x]]
         for x in range(width):
             lifted[x] *= max(gains[x] * scale[x], _floor(light[x], terms))
+        if grading is not None:
+            grade_luma(lifted, y, down, grading, scratch, gains)
         store_row(lifted, store, new_luma[y])

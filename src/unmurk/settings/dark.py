@@ -9,7 +9,6 @@ from unmurk.settings.common import Settings, option
 class Dark(Settings):
     """Brighten and denoise dark video."""
 
-    exposure: float = option(0.0, "Stops to add to the automatic exposure.", within=(-8, 8))
     denoise: float = option(1.0, "How much noise to remove: 0 is none, 2 is smoother than measured.", within=(0, 2))
     shadows: float = option(0.75, "How far uneven light is evened: 0 is one curve for the whole frame.", within=(0, 1))
     epochs: int = option(

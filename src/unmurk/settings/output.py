@@ -8,6 +8,7 @@ from typing import Literal
 
 from unmurk.errors import UnmurkError
 from unmurk.settings.common import check_choice, check_ranges, option
+from unmurk.settings.times import in_seconds
 
 Codec = Literal["h264", "hevc", "av1", "prores", "ffv1"]
 PictureFormat = Literal["png", "tiff"]
@@ -45,7 +46,7 @@ class Output:
     @property
     def span(self) -> tuple[float, float]:
         """Start and end, in seconds from the first frame."""
-        return _seconds("start", self.start), math.inf if self.end is None else _seconds("end", self.end)
+        return in_seconds("start", self.start), math.inf if self.end is None else in_seconds("end", self.end)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,11 +58,11 @@ class Excerpt:
 
     def __post_init__(self) -> None:
         check_ranges(self)
-        _seconds("at", self.at or 0)
+        in_seconds("at", self.at or 0)
 
     @property
     def start(self) -> float:
-        return _seconds("at", self.at or 0)
+        return in_seconds("at", self.at or 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +91,7 @@ class Still:
 
     @property
     def time(self) -> float:
-        return _seconds("at", self.at or 0)
+        return in_seconds("at", self.at or 0)
 
     @property
     def box(self) -> tuple[int, ...] | None:
@@ -101,10 +102,3 @@ class Still:
         if not re.fullmatch(r"\s*[0-9]{1,6}(\s*,\s*[0-9]{1,6}){3}\s*", text) or min(map(int, text.split(",")[2:])) < 8:
             raise UnmurkError(f"region must be X,Y,W,H in whole pixels, and at least 8 a side, not {self.region!r}")
         return tuple(map(int, text.split(",")))
-
-
-def _seconds(name: str, time: float | str) -> float:
-    text = time if isinstance(time, str) else f"{time:f}"
-    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):
-        raise UnmurkError(f"{name} must be seconds, M:SS or H:MM:SS, not {time!r}")
-    return math.fsum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))

@@ -9,6 +9,7 @@ from unmurk.frames import Frame
 from unmurk.kernels import correction as kernels
 from unmurk.kernels.compiling import Floats
 from unmurk.stage import Item, Stage
+from unmurk.stages.grade.grade import Grade
 
 IDENTITY = np.eye(3, 4, dtype=np.float32)[..., None, None]
 
@@ -18,7 +19,7 @@ class Correction:
     maps: Floats  # (3, 4, h, w): at each place, the matrix that takes (R', G', B', 1) to R'G'B'
     gains: tuple[Floats, ...] = ()  # (3, h, w), each of any size: they multiply R'G'B' first
 
-    def applied(self, frame: Frame) -> Frame:
+    def applied(self, frame: Frame, grade: Grade | None = None) -> Frame:
         """The maps are enlarged bilinearly. Luma's own gain is applied at luma's size, and the rest at chroma's."""
         matrix, result, (down, _) = frame.matrix, frame.blank(), frame.subsampling
         (height, width), (rows, columns) = frame.size, size_of(frame.stored_chroma)
@@ -29,8 +30,13 @@ class Correction:
         wide = resize(lines, (12, columns)).reshape(len(lines), 3, 4, columns)
         luma, chroma, store = frame.stored_luma[0], frame.stored_chroma, result.storing()
         offset, gain = np.empty((rows, columns), np.float32), resize(maps[0], (min(maps.shape[1], height), width))
-        kernels.correct_chroma(luma, chroma, down, wide, *taps(len(wide), rows), store[1], result.stored_chroma, offset)
-        kernels.correct_luma(luma, down, gain, *taps(len(gain), height), offset, store[0], result.stored_luma[0])
+        grading = grade.for_kernels(matrix, (rows, columns)) if grade else None
+        kernels.correct_chroma(
+            luma, chroma, down, wide, *taps(len(wide), rows), store[1], result.stored_chroma, offset, grading
+        )
+        kernels.correct_luma(
+            luma, down, gain, *taps(len(gain), height), offset, store[0], result.stored_luma[0], grading
+        )
         return result
 
     def _with_gains(self) -> Floats:
@@ -47,7 +53,7 @@ class Correct(Stage):
     reads_pixels = writes_pixels = True
 
     def each(self, item: Item) -> Item:
-        return item.without(Correction).showing(item[Correction].applied(item.frame))
+        return item.without(Correction).showing(item[Correction].applied(item.frame, item.get(Grade)))
 
 
 def followed_by(maps: Floats, gain: Floats, offset: Floats) -> Floats:

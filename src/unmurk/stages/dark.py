@@ -7,6 +7,7 @@ from unmurk.settings import Dark
 from unmurk.stage import Item, Scope, Stage, delay_of
 from unmurk.stages.denoise.denoiser import Denoiser
 from unmurk.stages.finish import Finish
+from unmurk.stages.grade.grade import Grade
 from unmurk.stages.learned import Learned
 from unmurk.stages.tone.look import Look
 from unmurk.stages.tone.planning import PlanBrightening, SampleLight
@@ -52,4 +53,4 @@ class DarkVerb:
 
 
 def _brightened(item: Item, luma: Floats, chroma: Floats) -> Frame:
-    return item[Look].applied(item.frame, luma, chroma)
+    return item[Look].applied(item.frame, luma, chroma, item.get(Grade))

@@ -9,6 +9,7 @@ from unmurk.filters import floats, size_of
 from unmurk.frames import ColourMatrix, Frame
 from unmurk.kernels import tone as kernels
 from unmurk.kernels.compiling import Floats
+from unmurk.stages.grade.grade import Grade
 
 DISPLAY_GAMMA = 2.2
 # Shadows reach this many times the black, and this many times the tint's blue further, which cameras amplify most.
@@ -57,7 +58,7 @@ class Look:
     floor: float  # the least gain of what is lit
     grey_in_black: float = 0  # added to `grey` where there is hardly any light
 
-    def applied(self, frame: Frame, luma: Floats, chroma: Floats) -> Frame:
+    def applied(self, frame: Frame, luma: Floats, chroma: Floats, grade: Grade | None = None) -> Frame:
         """`frame` with the picture of float planes that have its subsampling, and may be padded below and beside."""
         result, black, (rows, columns) = frame.blank(), float(self.curve.black[0]), size_of(chroma)
         assert luma.shape[1] >= frame.size[0] and luma.shape[2] >= frame.size[1]
@@ -73,10 +74,23 @@ class Look:
             for count, cells, shown in zip((rows, columns), grid.shape, size_of(frame.stored_chroma), strict=False)
         )
         colours, shared = self._colours(frame.matrix), np.empty((2, rows, columns), np.float32)
+        grading = grade.for_kernels(frame.matrix, (rows, columns)) if grade else None
         kernels.brighten_chroma(
-            luma[0], chroma, colours, terms, grid, down, across, for_chroma, store[1], result.stored_chroma, shared
+            luma[0],
+            chroma,
+            colours,
+            terms,
+            grid,
+            down,
+            across,
+            for_chroma,
+            store[1],
+            result.stored_chroma,
+            shared,
+            for_luma,
+            grading,
         )
-        kernels.brighten_luma(luma[0], shared, terms, for_luma, store[0], result.stored_luma[0])
+        kernels.brighten_luma(luma[0], shared, terms, for_luma, store[0], result.stored_luma[0], grading)
         return result
 
     def _tables(self, shadow_edge: float, matrix: ColourMatrix) -> tuple[Floats, Floats]:

@@ -7,25 +7,41 @@ from dataclasses import replace
 from functools import partial
 from itertools import count, repeat
 
+from unmurk.analysis.proxy import FindCuts, Shrink
 from unmurk.engine.evidence import Tally
 from unmurk.engine.memory import LIVE_LOOK_AHEAD, Budget
+from unmurk.engine.white import Spot
 from unmurk.engine.windows import needed, through
 from unmurk.errors import UnmurkError
 from unmurk.frames import Clip, Frame
 from unmurk.runtime import Runtime, ahead
-from unmurk.settings import Deflicker, Settings
+from unmurk.sampling import proxy_size
+from unmurk.settings import Deflicker, Settings, WhitePoint
 from unmurk.stage import Item, Pixels, Scope, Stage, delay_of
 from unmurk.stages import verbs
+from unmurk.stages.grade.stages import graded
+from unmurk.stages.grade.white import WhiteBalance, neutralising
 from unmurk.stages.learned import Learned
 
-_HD = 1080 * 1920
+_HD, _CUT_PIXELS = 1080 * 1920, 72 * 128
 
 
 class Restoration:
     def __init__(
-        self, clip: Clip, settings: Settings, runtime: Runtime, guide: Clip | None = None, *, live: bool = False
+        self,
+        clip: Clip,
+        settings: Settings,
+        runtime: Runtime,
+        guide: Clip | None = None,
+        *,
+        live: bool = False,
+        white: Spot | WhitePoint | None = None,
     ) -> None:
-        """`guide` is deflicker's `source`, or water's `look_from`. A `live` one's clip is a stream's first frame."""
+        """`guide` is deflicker's `source`, or water's `look_from`. A `live` one's clip is a stream's first frame.
+
+        Clips and streams come with the input LUT applied. `white` is a bare point where it is measured in passing.
+        """
+        self._white = white
         self._clip, self._settings, self._runtime, self._guide = clip, settings, runtime, guide
         self._source = guide if isinstance(settings, Deflicker) else None
         if self._source is not None and len(self._source) != len(clip):
@@ -50,12 +66,38 @@ class Restoration:
 
     def learn(self) -> Learned:
         """What the whole clip shares. The same clip, settings and seed give the same."""
-        return self.verb.learn(self._clip, self._guide, self.sample) if self._settings.strength else Learned()
+        learned = self.verb.learn(self._clip, self._guide, self.sample) if self._settings.strength else Learned()
+        return replace(learned, white=self.white_balance(learned))
+
+    def white_balance(self, learned: Learned) -> WhiteBalance | None:
+        """It restores the white point's frame, and reads that frame's shot to find where it ends."""
+        if not isinstance(spot := self._white, Spot):
+            return None
+        whole = Restoration(spot.file, self._settings, self._runtime, spot.guide)
+        if not (shot := spot.shot(len(self._clip), whole._cuts_in)):
+            self._runtime.say("white is in another shot, so it changes nothing here")
+            return None
+        if len(shot) < len(self._clip):
+            self._runtime.say(f"white holds for its shot: {len(shot)} of {len(self._clip)} frames")
+        own = spot.number - spot.first
+        engine, number = (self, own) if own in range(len(self._clip)) else (whole, spot.number)
+        [item] = engine._items(engine._ungraded(learned), range(number, number + 1))
+        return WhiteBalance(neutralising(item.frame, item.pixels.given, 1, spot.point), shot)
+
+    def _cuts_in(self, span: range) -> Iterator[int]:
+        for done, item in enumerate(
+            self._items([Shrink(proxy_size(self._clip.size, _CUT_PIXELS)), FindCuts()], span), 1
+        ):
+            self._runtime.report("finding white's shot", done, len(span), "frames")
+            if item.is_cut:
+                yield item.number
 
     def restore(self, learned: Learned, start: int, stop: int) -> Iterator[Frame]:
         """Frames `start` to `stop` - 1, in bounded memory. It reads the margins that it needs itself."""
-        read, wanted = partial(_read, self._clip, self._source, 0), range(len(self._clip))[start:stop]
-        return self._noted(self._run(self._stages(learned), read, wanted, len(self._clip)))
+        return self._noted(self._items(self._stages(learned), range(len(self._clip))[start:stop]))
+
+    def _items(self, stages: Sequence[Stage], wanted: range) -> Iterator[Item]:
+        return self._run(stages, partial(_read, self._clip, self._source, 0), wanted, len(self._clip))
 
     def restore_all(self, learned: Learned) -> Iterator[Frame]:
         """Segment after segment, as a job does."""
@@ -75,6 +117,10 @@ class Restoration:
         yield from self._noted(items)
 
     def _stages(self, learned: Learned) -> list[Stage]:
+        white = self._white if isinstance(self._white, WhitePoint) else learned.white
+        return graded(self._ungraded(learned), self._settings, self.scope, white)
+
+    def _ungraded(self, learned: Learned) -> list[Stage]:
         return self.verb.stages(learned) if self._settings.strength else []
 
     def _noted(self, items: Iterable[Item]) -> Generator[Frame]:

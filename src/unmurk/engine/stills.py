@@ -9,6 +9,7 @@ import numpy as np
 from unmurk.analysis.frame import analysis
 from unmurk.engine.evidence import Tally, evidence_of
 from unmurk.engine.restoration import Restoration
+from unmurk.engine.white import Spot
 from unmurk.filters import smooth
 from unmurk.frames import Clip, Frame, FrameList
 from unmurk.runtime import Runtime, ahead
@@ -18,6 +19,7 @@ from unmurk.stage import Item, Stage, Window
 from unmurk.stages.denoise.cleaning import in_own_light
 from unmurk.stages.denoise.denoiser import Denoiser
 from unmurk.stages.denoise.sweeps import Past
+from unmurk.stages.grade.white import WhiteBalance
 from unmurk.stages.learned import Learned
 from unmurk.stages.stacking.region import stack_region
 from unmurk.stages.stacking.tracking import Region
@@ -54,8 +56,12 @@ class Still:
 class Stills:
     """Stacks a clip's frames with `best`'s care, and gives the result the look of `settings`, if there are any."""
 
-    def __init__(self, clip: Clip, settings: Settings | None, runtime: Runtime, guide: Clip | None) -> None:
+    def __init__(
+        self, clip: Clip, settings: Settings | None, runtime: Runtime, guide: Clip | None, white: Spot | None = None
+    ) -> None:
         self._clip, self._settings, self._runtime, self._guide = clip, settings, runtime, guide
+        self._white = white
+        self._balances: list[WhiteBalance | None] = []  # once it is measured
         self._engine = Restoration(clip, Dark(), runtime)
         scope = self._engine.scope
         self._denoiser = Denoiser("best", settings.denoise if isinstance(settings, Dark) else 1, scope)
@@ -79,7 +85,7 @@ class Stills:
         else:
             item, numbers = self._whole(items, middle)
             frame = item.frame
-        tally.add(item.showing(shown := self._shown(frame)))
+        tally.add(item.showing(shown := self._shown(frame, number, region)))
         used = [first + span.start + each for each in numbers]
         stacked = {"on": first + number, "first": used[0], "last": used[-1], "count": len(used), "frames": used}
         return Still(shown, evidence_of([tally]) | {"stacked": stacked})
@@ -93,10 +99,19 @@ class Stills:
         clean = self._denoiser.stages(learned, in_own_light)[-1]
         return clean.each(items[middle].noting(Past(found.seen, found.estimate))), found.numbers
 
-    def _shown(self, frame: Frame) -> Frame:
+    def _shown(self, frame: Frame, number: int, region: Region | None) -> Frame:
         """It is clean already, so it only gets its light and colour, as a photograph would."""
-        if not isinstance(settings := self._settings, Dark | Water):
+        if (settings := self._settings) is None:
             return frame
-        settings = replace(settings, preset="fast", denoise=False)
-        engine = Restoration(FrameList([frame]), settings, self._runtime, self._guide)
-        return next(engine.restore(engine.learn(), 0, 1))
+        settings = replace(settings, preset="fast")
+        settings = replace(settings, denoise=False) if isinstance(settings, Dark | Water) else settings
+        clip, point = FrameList([frame]), self._white and self._white.point_in(number, region)
+        own = point and Spot(point, 0, clip, None, 0)
+        engine = Restoration(clip, settings, self._runtime, self._guide, white=own)
+        learned = engine.learn()
+        if self._white and not own:
+            video = Restoration(self._clip, settings, self._runtime, self._guide, white=self._white)
+            [balance] = self._balances = self._balances or [video.white_balance(learned)]
+            if balance and number in balance.shot:
+                learned = replace(learned, white=replace(balance, shot=range(1)))
+        return next(engine.restore(learned, 0, 1))

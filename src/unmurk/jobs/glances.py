@@ -1,6 +1,6 @@
 """A quick look at a few places in a clip: which verb it needs, and where that will show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,11 +8,11 @@ import numpy as np
 
 from unmurk.analysis.flow import dis_flow, texture
 from unmurk.filters import floats, inside, median, resize, smooth, warp
-from unmurk.frames import key_frame_before
+from unmurk.frames import Clip, key_frame_before
+from unmurk.jobs.colour import converted
 from unmurk.kernels.compiling import Floats
-from unmurk.media.footage import Footage
 from unmurk.media.reading import for_methods, open_footage
-from unmurk.settings import VERBS, Output, Settings
+from unmurk.settings import VERBS, Deflicker, Output, Settings
 
 _PLACES, _FRAMES, _SIZE = 6, 10, (45, 80)
 _CHEAP_PIXELS = 60_000_000  # what may be decoded to get from a key frame to a place
@@ -58,7 +58,7 @@ class Suggestion:
     reason: str
 
 
-def glance_at(clip: Footage) -> list[Glance]:
+def glance_at(clip: Clip) -> list[Glance]:
     """Blank places are left out, unless all are blank."""
     starts = {_reachable(clip, len(clip) * place // _PLACES) for place in range(_PLACES)}
     glances = [
@@ -101,8 +101,16 @@ def chosen_for(path: Path, settings: Settings, options: Output) -> tuple[Setting
     """A verb's settings as they are; or else those of the verb that a file needs, if any, and the reason."""
     if type(settings) is not Settings:
         return settings, ""
-    found = suggest(glance_at(for_methods(open_footage(path, rate=options.fps).between(*options.span))))
+    clip = for_methods(open_footage(path, rate=options.fps).between(*options.span))
+    found = suggest(glance_at(converted(clip, settings)))
+    if not found.verb and settings.has_colour_controls:
+        return only_graded(settings), f"{found.reason} It gets only the colour controls."
     return VERBS[found.verb](**vars(settings)) if found.verb else None, found.reason
+
+
+def only_graded(settings: Settings) -> Settings:
+    """For settings of no verb."""
+    return Deflicker(**vars(replace(settings, strength=0)))
 
 
 def _wobble(pictures: Floats) -> float:
@@ -117,7 +125,7 @@ def _wobble(pictures: Floats) -> float:
     return max(whole, _LOCAL * max(local))
 
 
-def _reachable(clip: Footage, start: int) -> int:
+def _reachable(clip: Clip, start: int) -> int:
     """`start`, or the key frame before it if that is far."""
     key = key_frame_before(clip, start)
     return key if (start - key) * clip.size[0] * clip.size[1] > _CHEAP_PIXELS else start

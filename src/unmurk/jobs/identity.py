@@ -17,6 +17,7 @@ from unmurk.media.tags import STAMP_START
 from unmurk.settings import VERBS, Output, Settings
 
 STAMP_FORMAT = 1
+_WHOLE = "sha256:"
 _SAMPLES, _SAMPLE_BYTES = 32, 1 << 15
 
 
@@ -56,8 +57,13 @@ def evidence_in(stamp: str | None) -> list[str]:
 
 
 def _chosen(settings: Settings, options: Output) -> dict[str, Any]:
-    files = {name: f"file:{fingerprint(file)}" for name, file in named_files(settings).items()}
+    # A LUT is small, and an edit of one number leaves its size as it was.
+    files = {name: _digest(file, whole=name == "input_lut") for name, file in named_files(settings).items()}
     return {name: value for name, value in (resolved(settings, options) | files).items() if name != "overwrite"}
+
+
+def _digest(path: Path, *, whole: bool) -> str:
+    return f"{_WHOLE}{sha256(path)}" if whole else f"file:{fingerprint(path)}"
 
 
 def _stamp(input: str, settings: Settings, options: Output, *, has_rate: bool) -> str:
@@ -77,7 +83,8 @@ def _read(stamp: str) -> dict[str, Any]:
 
 def has_changed(path: Path, fact: list[Any]) -> bool:
     """Since `identify` noted this fact of the input, or of a file that a setting names."""
-    return [fact[0].removeprefix("file:"), fact[1]] != [fingerprint(path), _changed_at(path)]
+    digest = _digest(path, whole=fact[0].startswith(_WHOLE))
+    return [fact[0].removeprefix("file:"), fact[1]] != [digest.removeprefix("file:"), _changed_at(path)]
 
 
 def same_job(stamp: str | None, other: str) -> bool:
@@ -97,7 +104,8 @@ def _told_by(stamp: str) -> dict[str, Any]:
 def resolved(settings: Settings, options: Output) -> dict[str, Any]:
     """Every setting as a plain value."""
     seconds = {"start": options.span[0], "end": options.end and options.span[1]}
-    return {name: _plain(value) for name, value in (_values(settings) | _values(options) | seconds).items()}
+    white = {"white": settings.white and str(settings.white_point)}
+    return {name: _plain(one) for name, one in (_values(settings) | _values(options) | seconds | white).items()}
 
 
 def named_files(settings: Settings) -> dict[str, Path]:

@@ -57,8 +57,7 @@ class Job:
     @classmethod
     def prepare(cls, order: Order, cores: int) -> Job:
         settings, options, (start, end) = order.settings, order.options, order.options.span
-        # A source is matched frame by frame, for which both must be counted to the end.
-        until = math.inf if methods.has_source(settings) else end
+        until = methods.needed_until(settings, end)
         footage = open_footage(order.input, rate=options.fps, until=until, threads=settings.threads or 0)
         clip = for_methods(footage.between(start, end))
         writer = choose_writer(clip, order.suffix, options, encoder_threads(settings, cores), order.identity.stamp)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from unmurk.errors import UnmurkError, explaining
+from unmurk.jobs.colour import frame_at
 from unmurk.jobs.identity import resolved
 from unmurk.jobs.job import Listener, Order
 from unmurk.jobs.record import Record
@@ -33,7 +34,8 @@ def one_by_one(
     files, records = footage.files[footage.span.start : footage.span.stop], list[Record]()
     options, gathered = replace(order.options, start=0.0, end=None), order.workspace.folder / "frames"
     shutil.rmtree(gathered, ignore_errors=True)
-    results = dict[str, Path]()
+    results, point = dict[str, Path](), order.settings.white_point
+    with_white = point and footage.files[frame_at(point, footage.part(range(len(footage.files))))]
     for number, file in enumerate(files):
         listener.report("restoring", number, len(files), "frames")
         try:
@@ -43,7 +45,11 @@ def one_by_one(
         with explaining("write", order.output):
             (folder := order.workspace.folder / f"photograph-{number}").mkdir(exist_ok=True)
             order.workspace.write_note("photographs", {"begun": number})  # so that a stopped run's work is kept
-        alone = replace(order, input=file, suffix=suffix, options=options, workspace=Workspace(folder))
+        # Each photograph is a shot of its own.
+        settings = replace(order.settings, white=str(replace(point, time=0)) if point and file == with_white else None)
+        alone = replace(
+            order, input=file, settings=settings, suffix=suffix, options=options, workspace=Workspace(folder)
+        )
         results[file.stem + suffix], record = runner(alone, Listener(say=listener.say))
         records.append(record)
     if not records:

@@ -15,6 +15,7 @@ from unmurk.engine.restoration import Restoration
 from unmurk.errors import UnmurkError, explaining
 from unmurk.frames import Frame
 from unmurk.jobs import methods
+from unmurk.jobs.colour import input_lut
 from unmurk.jobs.destination import check_replaceable
 from unmurk.jobs.identity import named_files, resolved, stream_stamp
 from unmurk.jobs.job import Listener
@@ -51,7 +52,10 @@ class Piping:
         if (first := next(frames, None)) is None:
             raise UnmurkError(f"{NAME}: there is no frame after {start:g} s")
         window = Window(first.time, None if options.end is None else Fraction(end), first.time)
-        with followed(chain([first], frames), self.settings, float(feed.rate), self.listener) as (engine, restored):
+        input_lut(self.settings, feed.hdr)  # which refuses HDR
+        with followed(
+            chain([first], frames), self.settings, float(feed.rate), self.listener, feed.pixels.orientation
+        ) as (engine, restored):
             with explaining("write", self._name):
                 sink = Sink(
                     self.output,
@@ -72,7 +76,7 @@ class Piping:
         clip = for_methods(open_footage(path, rate=options.fps, threads=settings.threads or 0).between(*options.span))
         window = Window(clip.time(clip.span.start), clip.time(clip.span.stop), clip.time(clip.span.start))
         with running(settings, self.listener.report, self.listener.say) as runtime, ExitStack() as stack:
-            engine = Restoration(clip, settings, runtime, methods.open_guide(settings, clip))
+            engine = methods.create_method(clip, settings, runtime, methods.open_guide(settings, clip))
             frames = zip(clip.span, ahead(engine.restore_all(engine.learn())), strict=True)
             source = stack.enter_context(open_whole(path)) if isinstance(clip, Video) else None
             packets = clip.index.clock.keep_in_step(demux(source)) if source and isinstance(clip, Video) else iter(())

@@ -5,6 +5,7 @@ import math
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ from unmurk.engine.stills import Stills, reach_of, sharpest
 from unmurk.errors import UnmurkError, explaining
 from unmurk.frames import Frame
 from unmurk.jobs import methods
+from unmurk.jobs.colour import converted
 from unmurk.jobs.destination import PathLike, Task, beside, check_replaceable, names_folder, stem_of
-from unmurk.jobs.glances import glance_at, suggest
+from unmurk.jobs.glances import glance_at, only_graded, suggest
 from unmurk.jobs.identity import identify, resolved, with_evidence
 from unmurk.jobs.job import Listener
 from unmurk.jobs.record import Record
@@ -57,21 +59,28 @@ def make_stills(
         raise UnmurkError(
             "every writes into a folder" if wanted.every else f"a still is written as {', '.join(_SUFFIXES)}"
         )
-    footage = open_footage(path, until=math.inf if wanted.every else wanted.time + _MARGIN)
+    settings = settings or Settings()
+    if settings.white and "@" not in settings.white:
+        settings = replace(settings, white=f"{settings.white}@{wanted.time:f}")
+    footage = open_footage(
+        path, until=methods.needed_until(settings, math.inf if wanted.every else wanted.time + _MARGIN)
+    )
     moments = _stretches(footage, wanted.every) if wanted.every else [footage.between(wanted.time, math.inf).span[:1]]
     reach = reach_of(footage.size)
     clip = for_methods(footage.part(footage.span[max(0, moments[0].start - reach) : moments[-1].stop + reach]))
     region = _stored_region(wanted, clip)
-    if settings is None:
+    seen, white = converted(clip, settings), methods.locate_white(clip, settings)
+    if type(settings) is Settings:
         verb = wanted.look
         if verb == "auto":
-            found = suggest(glance_at(clip))
+            found = suggest(glance_at(seen))
             verb = found.verb if found.verb in ("dark", "water") else "plain"  # type: ignore[assignment]
             listener.say(f"{verb}: {found.reason}")
-        settings = VERBS[verb]() if verb in VERBS else None
+        plain = only_graded(settings) if settings.has_colour_controls else None
+        settings = VERBS[verb](**vars(settings)) if verb in VERBS else plain
     options = Output(overwrite=wanted.overwrite)
     with running(settings or Dark(), listener.report, listener.say) as runtime:
-        stills = Stills(clip, settings, runtime, methods.open_guide(settings, clip) if settings else None)
+        stills = Stills(seen, settings, runtime, methods.open_guide(settings, clip) if settings else None, white)
         for done, moment in enumerate(moments):
             began, span = time.perf_counter(), range(moment.start - clip.span.start, moment.stop - clip.span.start)
             number = sharpest(clip, span) if len(span) > 1 else span.start
@@ -95,7 +104,7 @@ def make_stills(
                 verb="still",
                 settings=(resolved(settings, options) if settings else {})
                 | vars(wanted)
-                | {"look": methods.verb_of(settings) if settings else "plain"},
+                | {"look": methods.verb_of(settings) if isinstance(settings, Dark | Water) else "plain"},
                 device=runtime.device_name,
                 frames=1,
                 evidence=made.evidence,

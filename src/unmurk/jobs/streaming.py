@@ -10,8 +10,10 @@ from unmurk.engine.restoration import Restoration
 from unmurk.errors import UnmurkError
 from unmurk.frames import Frame, FrameList
 from unmurk.jobs import methods
+from unmurk.jobs.colour import as_stored, input_lut
 from unmurk.jobs.job import Listener
 from unmurk.media.arrays import frames_from
+from unmurk.media.orientation import Orientation
 from unmurk.runtime import running
 from unmurk.settings import Deflicker, Settings
 from unmurk.stage import Pixels
@@ -19,21 +21,28 @@ from unmurk.stage import Pixels
 
 def check_streamable(settings: Settings) -> None:
     methods.verb_of(settings)
+    input_lut(settings)
     if settings.preset == "paper":
         raise UnmurkError("the paper preset fits a whole shot at once, so it cannot restore a stream")
 
 
 @contextmanager
 def followed(
-    frames: Iterator[Frame], settings: Settings, rate: float, listener: Listener
+    frames: Iterator[Frame], settings: Settings, rate: float, listener: Listener, turn: Orientation | None = None
 ) -> Iterator[tuple[Restoration, Iterator[Frame]]]:
-    """The engine, and what it makes of one frame or more."""
+    """The engine, and what it makes of one frame or more. Players show them with this `turn`."""
     check_streamable(settings)
-    clip = FrameList([next(frames)], rate)
+    frames = _converted(frames, settings)
+    clip = FrameList([first := next(frames)], rate)
+    if point := settings.white_point:
+        if point.is_before(first.time):
+            raise UnmurkError("a stream cannot be read back, so white must be at a time after start")
+        if not point.is_before(first.time + first.duration):
+            listener.say(f"a stream cannot be read ahead, so white holds only from {point.time:g} s on")
     source = settings.source if isinstance(settings, Deflicker) else None
     guide = None if source is not None else methods.open_guide(settings, clip)
     with running(settings, listener.report, listener.say) as runtime:
-        engine = Restoration(clip, settings, runtime, guide, live=True)
+        engine = Restoration(clip, settings, runtime, guide, live=True, white=point and as_stored(point, turn))
         pixels = _paired(chain(clip.items, frames), None if source is None else _source_frames(source, settings, clip))
         with closing(engine.follow(engine.learn(), pixels)) as restored:
             yield engine, restored
@@ -41,8 +50,12 @@ def followed(
 
 def _source_frames(source: Any, settings: Settings, clip: FrameList) -> Iterator[Frame]:
     if isinstance(source, str | os.PathLike):
-        return methods.open_named(source, settings, clip.rate).frames()
-    return frames_from(source, clip.rate, "source")
+        return _converted(methods.open_named(source, settings, clip.rate).frames(), settings)
+    return _converted(frames_from(source, clip.rate, "source"), settings)
+
+
+def _converted(frames: Iterator[Frame], settings: Settings) -> Iterator[Frame]:
+    return map(lut.applied, frames) if (lut := input_lut(settings)) else frames
 
 
 def _paired(frames: Iterable[Frame], sources: Iterator[Frame] | None) -> Iterator[Pixels]:

@@ -1,14 +1,15 @@
 """Take a part of a clip through the method and the writer, and scale what it cost up to the whole."""
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unmurk.frames import Frame
 from unmurk.jobs import methods
 from unmurk.jobs.job import Listener, encoder_threads
 from unmurk.jobs.run import RESTORING
+from unmurk.jobs.watched import Watched
 from unmurk.media.container import demux, open_input
 from unmurk.media.footage import Footage
 from unmurk.media.formats import choose_suffix, choose_writer
@@ -28,32 +29,11 @@ class Trial:
     bytes: int
 
 
-@dataclass
-class _Watched:
-    """A `Clip` that notes which of its frames are read."""
-
-    footage: Footage
-    rate: float
-    size: tuple[int, int]
-    read: set[int] = field(default_factory=set)
-
-    def __len__(self) -> int:
-        return len(self.footage)
-
-    def key_frames(self) -> Sequence[int]:
-        return self.footage.key_frames()
-
-    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
-        for number, frame in enumerate(self.footage.frames(start, stop), start):
-            self.read.add(number)
-            yield frame
-
-
 def try_out(
     clip: Footage, fitted: range, shown: range, settings: Settings, options: Output, folder: Path, listener: Listener
 ) -> Trial:
     """Fit on the file's frames `fitted`, and restore those `shown` into `folder`."""
-    part, watched = clip.part(shown), _Watched(clip.part(fitted), clip.rate, clip.size)
+    part, watched = clip.part(shown), Watched(clip.part(fitted), clip.rate, clip.size)
     suffix = choose_suffix(clip, options)
     writer = choose_writer(part, suffix, options, encoder_threads(settings, count_cores()), "preview")
     waiting, awaited = 0.0, 1

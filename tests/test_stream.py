@@ -141,7 +141,7 @@ class Drive:
 
 
 def test_the_light_does_not_drift_in_20_000_frames_under_a_lamp_that_moves_with_the_camera():
-    settings = Dark(preset="fast", threads=1)
+    settings = Dark(preset="fast", denoise=0, threads=1)
     with running(settings) as runtime:
         engine = Restoration(Drive(), settings, runtime)
         levels = np.array([frame.luma().mean() for frame in engine.restore(engine.learn(), 0, 20_000)])

@@ -34,7 +34,7 @@ def sound(path):
     ],
 )
 def test_a_stream_keeps_its_frames_times_and_sound(tmp_path, name, how, output):
-    given, made = ffmpeg(f"{PICTURE} {how}", tmp_path / name), tmp_path / output.replace("-", "out.nut")
+    given, made = ffmpeg(f"{PICTURE} {how}", tmp_path / name), tmp_path / output.replace("-", "piped.mkv")
     run = piped(given.read_bytes(), "dark", "-", "-o", output if output == "-" else made, *FAST)
     assert run.returncode == 0, run.stderr
     if output == "-":
@@ -51,10 +51,10 @@ def test_a_file_goes_to_a_pipe_with_the_pictures_of_a_files_run_and_no_printed_w
     how = ["water", clip, *FAST, "--codec", "ffv1", "--enhancer", "chatty:enhance", "-o"]
     run = piped(b"", *how, "-")
     assert b"hello" in run.stderr and b"hello" not in run.stdout
-    (tmp_path / "out.nut").write_bytes(run.stdout)
+    (tmp_path / "piped.mkv").write_bytes(run.stdout)
     cli(*how, "out.mkv")
-    assert abs(shown("out.nut") - shown("out.mkv")).max() == 0
-    assert len(sound("out.nut")) == pytest.approx(len(sound(clip)), abs=400)
+    assert abs(shown("piped.mkv") - shown("out.mkv")).max() == 0
+    assert len(sound("piped.mkv")) == pytest.approx(len(sound(clip)), abs=400)
 
 
 def test_a_reader_that_closes_ends_it_quietly(tmp_path):

@@ -64,7 +64,8 @@ class Stills:
         self._balances: list[WhiteBalance | None] = []  # once it is measured
         self._engine = Restoration(clip, Dark(), runtime)
         scope = self._engine.scope
-        self._denoiser = Denoiser("best", settings.denoise if isinstance(settings, Dark) else 1, scope)
+        self._amount = settings.denoise if isinstance(settings, Dark) else 1
+        self._denoiser = Denoiser("best", self._amount, scope)
         probing = analysis(scope, _PROXY_PIXELS, also=[self._denoiser.probe])
         self._planning: Sequence[Stage] = [*probing, PlanDenoising(scope, scope.look_ahead)]
         self._learned: Learned | None = None
@@ -91,6 +92,8 @@ class Stills:
         return Still(shown, evidence_of([tally]) | {"stacked": stacked})
 
     def _whole(self, items: list[Item], middle: int) -> tuple[Item, list[int]]:
+        if not self._amount:
+            return items[middle], [middle]
         learned = self._learned = self._learned or self._denoiser.learn(self._clip, self._planning, self._engine.sample)
         if pattern := learned.fixed_pattern:
             for index, item in enumerate(items):

@@ -18,10 +18,11 @@ from unmurk.media.tags import carried, stamped
 from unmurk.media.tracks import CONTAINERS, Container, Track, sound_tracks
 from unmurk.settings import Output
 
-PIPE = Container("nut", ("h264", "hevc", "av1", "prores", "ffv1"), (), "flac", "ass")
+PIPE = CONTAINERS[".mkv"]  # NUT would lose the colour tags
 # A file that is cut off stays playable, and a track that falls silent holds the rest back for half a second at most.
 _OPTIONS = {"flush_packets": "1", "max_interleave_delta": "500000"}
-_FRAGMENTS = {"movflags": "+frag_keyframe+hybrid_fragmented"}
+_FRAGMENTS = {"movflags": "+frag_keyframe+hybrid_fragmented+negative_cts_offsets"}
+_CLUSTERS = {"cluster_time_limit": "0"}  # a player gets nothing of one until it ends
 
 
 def container_for(output: Path | int, options: Output) -> Container:
@@ -53,7 +54,7 @@ class Sink:
         self.encoding = Encoding.choose(codec, pixels.upright(), rate, options, threads=0)  # type: ignore[arg-type]
         how = _OPTIONS | (_FRAGMENTS if kind.muxer in ("mp4", "mov") else {})
         if isinstance(output, int):
-            self._output = av.open(f"pipe:{output}", "w", format=kind.muxer, container_options=how)
+            self._output = av.open(f"pipe:{output}", "w", format=kind.muxer, container_options=how | _CLUSTERS)
         else:
             self._output = open_output(output, kind.muxer, how)
         self._output.metadata.update(

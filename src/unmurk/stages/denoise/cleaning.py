@@ -86,7 +86,7 @@ class Clean(Stage):
             past.seen.profile,
         )
         variance = noise * noise_left(fused, profile)
-        if self.network and item[Conditions].noisy and self.amount:
+        if self.network and item[Conditions].noisy:
             item = item.noting(Networked())
             clean = _on_grid(self.network, fused, noise, profile, caution, GRIDS[0])
             for count, grid in enumerate(GRIDS[1 : self.grids], 2):
@@ -101,6 +101,18 @@ class Clean(Stage):
             clean = past.seen.planes.towards(clean, np.full_like(fused.frame_count, self.amount))
         chroma = _as_stored(clean.chroma, item.frame, noise[CELLS][1:].sum(0) * self.amount)
         return item.without(Past, Future).showing(self.shown(item, clean.luma, chroma))
+
+
+@dataclass(frozen=True)
+class KeepNoise(Stage):
+    """In place of fusing and cleaning, when none of the noise is to go."""
+
+    shown: Callable[[Item, Floats, Floats], Frame]
+    reads_pixels = writes_pixels = True
+
+    def each(self, item: Item) -> Item:
+        planes = Planes.of(item.frame, CELL, item[Conditions].gains)
+        return item.showing(self.shown(item, planes.luma, _as_stored(planes.chroma, item.frame, np.zeros((1, 1)))))
 
 
 def in_own_light(item: Item, luma: Floats, chroma: Floats) -> Frame:

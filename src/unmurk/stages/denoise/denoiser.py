@@ -17,7 +17,7 @@ from unmurk.kernels.compiling import Floats
 from unmurk.sampling import spread
 from unmurk.settings import Preset
 from unmurk.stage import Item, Scope, Stage, Window
-from unmurk.stages.denoise.cleaning import REACH, Clean, Network
+from unmurk.stages.denoise.cleaning import REACH, Clean, KeepNoise, Network
 from unmurk.stages.denoise.conditions import Conditions
 from unmurk.stages.denoise.fixed_pattern import FixedPattern, RemoveFixedPattern
 from unmurk.stages.denoise.pairs import CROP, Burst, Pair, telling_crops
@@ -82,11 +82,13 @@ class Denoiser:
 
     def stages(self, learned: Learned, shown: Callable[[Item, Floats, Floats], Frame]) -> list[Stage]:
         """For frames whose `Conditions` are noted. `shown` makes a frame of their clean planes."""
+        if not self._amount:
+            return [KeepNoise(shown)]
         preset, backwards = self.preset, []
         if self._window:
             backwards = [FuseBackwards(self.aligner, self._window, min(_LOOK_AHEAD, self._window))]
         network = self._network(learned.network) if preset.network else None
-        evening = [RemoveFixedPattern(learned.fixed_pattern)] if learned.fixed_pattern and self._amount else []
+        evening = [RemoveFixedPattern(learned.fixed_pattern)] if learned.fixed_pattern else []
         return [
             *evening,
             *backwards,

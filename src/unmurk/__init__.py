@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from unmurk.errors import DamageWarning, UnmurkError
 from unmurk.settings import Dark, Deflicker, Output, Water
+from unmurk.settings.files import load_settings, save_settings
 
 __version__ = "0.2.0"
 __all__ = [
@@ -15,17 +16,21 @@ __all__ = [
     "Record",
     "UnmurkError",
     "Water",
+    "load_settings",
+    "lut",
     "restore",
     "restore_frames",
+    "save_settings",
     "score",
     "still",
     "stream",
 ]
 
-_MODULES = {"score": "scoring", "still": "stills"}
+_MODULES = {"lut": "luts", "score": "scoring", "still": "stills"}
 
 if TYPE_CHECKING:
     from unmurk.jobs.api import Record, restore, restore_frames, stream
+    from unmurk.jobs.luts import lut
     from unmurk.jobs.scoring import score
     from unmurk.jobs.stills import still
 else:

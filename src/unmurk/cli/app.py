@@ -10,8 +10,10 @@ from typing import Annotated, Any
 import typer
 
 from unmurk import __version__
+from unmurk.cli.choosing import FILE_OPTIONS, choose
+from unmurk.cli.luts import lut
 from unmurk.cli.messages import Exit, complain, describe, tell
-from unmurk.cli.options import COMMON, Quiet, build, parameters, with_options
+from unmurk.cli.options import COMMON, Quiet, parameters, with_options
 from unmurk.cli.previewing import preview
 from unmurk.cli.process import loading_libraries
 from unmurk.cli.scoring import score
@@ -27,6 +29,7 @@ _EXAMPLES = {
     "deflicker": "unmurk deflicker enhanced.mp4 --source original.mp4",
     "still": "unmurk still night.mp4 --at 0:42 --region 800,410,240,120 --zoom 3",
     "preview": "unmurk preview dark night.mp4",
+    "lut": "unmurk lut water dive.mp4 -o dive.cube",
     "score": "unmurk score restored.mp4 --source night.mp4 --report page.html",
     "ui": "unmurk ui --port 8000",
     "demo": "unmurk demo --preset fast",
@@ -88,9 +91,9 @@ def _verb(kind: type[Settings]) -> Callable[..., int]:
     ) -> int:
         if jobs and cluster:
             raise typer.BadParameter("choose either --jobs or --cluster")
-        settings, options = build(kind, values), build(Output, values)
+        settings, options = choose(kind, values)
         if output == "-" or Path("-") in inputs:
-            if len(inputs) > 1 or jobs or cluster or kind is Settings:
+            if len(inputs) > 1 or jobs or cluster or type(settings) is Settings:
                 raise typer.BadParameter("a pipe takes dark, water or deflicker, one input, and no --jobs or --cluster")
             with loading_libraries():
                 from unmurk.cli.piping import pipe
@@ -101,7 +104,7 @@ def _verb(kind: type[Settings]) -> Callable[..., int]:
 
         return Run(settings, options, quiet=quiet, json=json).all(inputs, output, recursive, jobs, cluster)
 
-    return with_options(command, parameters(kind, "Picture") + parameters(Output, "Output"))
+    return with_options(command, parameters(kind, "Picture") + parameters(Output, "Output") + FILE_OPTIONS)
 
 
 for _name, _kind in VERBS.items():
@@ -109,6 +112,7 @@ for _name, _kind in VERBS.items():
 app.command(_AUTO, description="Pick dark, water or deflicker for each file.", epilog=_example(_AUTO))(_verb(Settings))
 app.command("still", epilog=_example("still"))(still)
 app.add_typer(preview, name="preview", epilog=_example("preview"))
+app.add_typer(lut, name="lut", epilog=_example("lut"))
 app.command(epilog=_example("score"))(score)
 app.command(epilog=_example("ui"))(ui)
 

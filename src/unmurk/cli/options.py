@@ -1,6 +1,6 @@
 """Settings' fields as options of the command line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import Field, fields
 from inspect import Parameter, signature
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
@@ -19,15 +19,20 @@ _ORDER = [COMMON, "Excerpt", "Picture", "Colour", "Output", "The full run", "Run
 Quiet = Annotated[bool, typer.Option("--quiet", description="Print only problems.", rich_help_panel="Running")]
 
 
-def parameters[Chosen: Settings | Output | Excerpt | Still](kind: type[Chosen], panel: str) -> list[Parameter]:
+def parameters[Chosen: Settings | Output | Excerpt | Still](
+    kind: type[Chosen], panel: str, only: Container[str] | None = None
+) -> list[Parameter]:
     hints = get_type_hints(kind)
-    return [_parameter(field, field.metadata["text"] or hints[field.name], panel) for field in fields(kind)]
+    shown = (field for field in fields(kind) if only is None or field.name in only)
+    return [_parameter(field, field.metadata["text"] or hints[field.name], panel) for field in shown]
 
 
 def with_options[Command: Callable[..., Any]](command: Command, options: list[Parameter]) -> Command:
-    """Show Typer these options after the command's first parameter. They arrive in its last, `**values`."""
+    """Show Typer these options after the command's first parameter. They arrive in its last, `**values`, as does
+    Typer's `context`."""
     first, *own, _ = (each.replace(kind=Parameter.KEYWORD_ONLY) for each in signature(command).parameters.values())
-    every = [first, *sorted([*own, *options], key=_place)]
+    context = Parameter("context", Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    every = [first, *sorted([*own, *options], key=_place), context]
     command.__signature__ = signature(command).replace(parameters=every)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in every}
     return command
@@ -48,7 +53,7 @@ def _place(parameter: Parameter) -> int:
 
 def _parameter(field: Field[Any], hint: Any, panel: str) -> Parameter:
     name = "--" + field.name.replace("_", "-")
-    if hint is bool and field.default:
+    if hint is bool and field.name != "overwrite":  # to undo what a settings file says
         name += "/--no" + name[1:]
     if get_origin(hint) is not Literal and type(None) in get_args(hint):
         hint = get_args(hint)[0]

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from unmurk.cli.choosing import FILE_OPTIONS, choose
 from unmurk.cli.messages import tell
 from unmurk.cli.options import Quiet, build, parameters, with_options
 from unmurk.cli.process import loading_libraries
@@ -26,7 +27,7 @@ def _previewing(kind: type[Settings]) -> Callable[..., None]:
         as_json: Annotated[bool, typer.Option("--json", description="Print the estimate as JSON.")] = False,
         **values: Any,
     ) -> None:
-        chosen = build(kind, values), build(Output, values), build(Excerpt, values)
+        excerpt, (settings, options) = build(Excerpt, values), choose(kind, values)
         with loading_libraries():
             from rich.filesize import decimal
 
@@ -34,7 +35,7 @@ def _previewing(kind: type[Settings]) -> Callable[..., None]:
             from unmurk.jobs.preview import make_preview
 
         with Display(quiet=quiet) as display, display.following(input.name) as listener:
-            made = make_preview(input, output, *chosen, listener)
+            made = make_preview(input, output, settings, options, excerpt, listener)
         if not quiet:
             part = f"{made.start:.1f} s to {made.end:.1f} s, " * (made.frames > 1)
             tell(f"wrote {made.output}: {part}before on the left and after on the right")
@@ -44,9 +45,8 @@ def _previewing(kind: type[Settings]) -> Callable[..., None]:
             time, size = _roughly(made.estimated_seconds), decimal(made.estimated_bytes)
             typer.echo(f"the full run will take about {time} and write about {size}")
 
-    return with_options(
-        command, parameters(Excerpt, "Excerpt") + parameters(kind, "Picture") + parameters(Output, "The full run")
-    )
+    options = parameters(Excerpt, "Excerpt") + parameters(kind, "Picture") + parameters(Output, "The full run")
+    return with_options(command, options + FILE_OPTIONS)
 
 
 def _roughly(seconds: float) -> str:

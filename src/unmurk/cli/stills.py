@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
+from unmurk.cli.choosing import FILE_OPTIONS, choose
 from unmurk.cli.messages import Exit, complain, tell
 from unmurk.cli.options import COMMON, Quiet, build, parameters, with_options
 from unmurk.cli.process import loading_libraries
-from unmurk.settings import Still
+from unmurk.settings import COLOUR_CONTROLS, VERBS, Settings, Still
 
 
 def _still(
@@ -29,12 +30,13 @@ def _still(
 ) -> int:
     """Stack the frames around a moment into one clear picture."""
     wanted, status = build(Still, values), Exit.DONE
+    settings, _ = choose(VERBS.get(wanted.look, Settings), values)
     with loading_libraries():
         from unmurk.cli.progress import Display
         from unmurk.jobs.stills import make_stills
 
     with Display(quiet=quiet) as display, display.following(input.name) as listener:
-        for record in make_stills(input, output, None, wanted, listener):
+        for record in make_stills(input, output, settings, wanted, listener):
             if as_json:
                 typer.echo(json.dumps(record.to_json()))
             if not quiet:
@@ -45,4 +47,4 @@ def _still(
     return status
 
 
-still = with_options(_still, parameters(Still, COMMON))
+still = with_options(_still, parameters(Still, COMMON) + parameters(Settings, "Colour", COLOUR_CONTROLS) + FILE_OPTIONS)

@@ -14,6 +14,7 @@ from unmurk.media.footage import Footage
 from unmurk.media.hdr import HdrCurve
 from unmurk.media.orientation import Orientation
 from unmurk.settings import Settings, WhitePoint
+from unmurk.settings.times import ROUNDING
 from unmurk.stages.grade.cube import read_cube
 from unmurk.stages.grade.lut import Converted, Lut
 
@@ -45,15 +46,15 @@ def footage_of(clip: Clip) -> Footage | None:
     return clip.footage if isinstance(clip, Watched) else clip if isinstance(clip, Footage) else None
 
 
-def frame_at(point: WhitePoint, file: Footage | Arrays) -> int:
-    """The frame of a whole file that is shown at the point's time."""
+def frame_at(name: str, time: float, file: Footage | Arrays) -> int:
+    """The frame of a whole file that is shown at a time, which is the setting `name`."""
     if isinstance(file, Footage):
         ends = (file.ticks[1:] - file.ticks[0]) * float(file.time_base)
     else:
         ends = np.arange(1, len(file) + 1) / file.rate
-    if not point.is_before(ends[-1]):
-        raise UnmurkError(f"white is at {point.time:g} s, but the input ends at {ends[-1]:.2f} s")
-    return next(number for number, end in enumerate(ends.tolist()) if point.is_before(end))
+    if (number := int(np.searchsorted(ends, time + ROUNDING, "right"))) == len(ends):
+        raise UnmurkError(f"{name} is {time:g} s, but the input ends at {ends[-1]:.2f} s")
+    return number
 
 
 def as_stored(point: WhitePoint, turn: Orientation | None) -> WhitePoint:

@@ -33,9 +33,17 @@ def locate_white(clip: Clip, settings: Settings) -> Spot | None:
         return None
     if (footage := footage_of(clip)) is None:
         assert isinstance(clip, Arrays)
-        return Spot(point, frame_at(point, clip), converted(clip, settings), _source(settings, clip), 0)
+        return Spot(
+            point, frame_at("white's time", point.time, clip), converted(clip, settings), _source(settings, clip), 0
+        )
     file, point = footage.part(range(len(footage.ticks) - 1)), as_stored(point, footage.pixels.orientation)
-    return Spot(point, frame_at(point, file), converted(file, settings), _source(settings, file), footage.span.start)
+    return Spot(
+        point,
+        frame_at("white's time", point.time, file),
+        converted(file, settings),
+        _source(settings, file),
+        footage.span.start,
+    )
 
 
 def _source(settings: Settings, clip: Clip) -> Clip | None:

@@ -35,7 +35,7 @@ def one_by_one(
     options, gathered = replace(order.options, start=0.0, end=None), order.workspace.folder / "frames"
     shutil.rmtree(gathered, ignore_errors=True)
     results, point = dict[str, Path](), order.settings.white_point
-    with_white = point and footage.files[frame_at(point, footage.part(range(len(footage.files))))]
+    with_white = point and footage.files[frame_at("white's time", point.time, footage.part(range(len(footage.files))))]
     for number, file in enumerate(files):
         listener.report("restoring", number, len(files), "frames")
         try:

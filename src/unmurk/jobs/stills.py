@@ -26,7 +26,7 @@ from unmurk.media.formats import choose_writer
 from unmurk.media.pixels import MOST_PIXELS
 from unmurk.media.reading import for_methods, open_footage
 from unmurk.runtime import running
-from unmurk.settings import VERBS, Dark, Output, Settings, Still, Water
+from unmurk.settings import COLOUR_CONTROLS, VERBS, Dark, Deflicker, Output, Settings, Still, Water
 from unmurk.stages.stacking.tracking import Region
 
 _SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg")
@@ -59,7 +59,10 @@ def make_stills(
         raise UnmurkError(
             "every writes into a folder" if wanted.every else f"a still is written as {', '.join(_SUFFIXES)}"
         )
-    settings = settings or Settings()
+    if settings is None or wanted.look == "plain" or isinstance(settings, Deflicker):
+        # Stacking leaves no flicker, so all that deflicker's settings hold for a still is their colour controls.
+        wanted = replace(wanted, look="plain") if settings else wanted
+        settings = Settings(**{name: getattr(settings or Settings, name) for name in COLOUR_CONTROLS})
     if settings.white and "@" not in settings.white:
         settings = replace(settings, white=f"{settings.white}@{wanted.time:f}")
     footage = open_footage(

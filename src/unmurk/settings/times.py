@@ -8,7 +8,7 @@ from fractions import Fraction
 from unmurk.errors import UnmurkError
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
-_ROUNDING = 0.0005  # Matroska rounds times to milliseconds
+ROUNDING = 0.0005  # Matroska rounds times to milliseconds
 
 
 def in_seconds(name: str, time: float | str) -> float:
@@ -37,4 +37,4 @@ class WhitePoint:
         return "{},{}@{}".format(*(f"{part:f}".rstrip("0").rstrip(".") for part in (self.x, self.y, self.time)))
 
     def is_before(self, time: Fraction | float) -> bool:
-        return self.time + _ROUNDING < time
+        return self.time + ROUNDING < time

@@ -33,7 +33,7 @@ def small_and_offline(model_files, monkeypatch):
     monkeypatch.setattr("unmurk.metrics.ilniqe._SIDE", 168)
 
 
-def provide(name, as_frames=False):
+def provide(name, as_frames=False, pale=False):
     path = Path(name)
     assert not path.is_absolute() and ".." not in path.parts, "an example must stay in its folder"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,9 +41,13 @@ def provide(name, as_frames=False):
         for number in range(3):
             provide(f"{name}{number}{'.png' if as_frames else '.mp4'}")
     elif path.suffix in (".mp4", ".mov", ".mkv"):
-        ffmpeg(f"-f lavfi -i testsrc2=s=64x48:r=10:d=0.5 {H264}", path)
+        ffmpeg(f"-f lavfi -i testsrc2=s=64x48:r=10:d=0.5{',eq=0.3:saturation=0.2' if pale else ''} {H264}", path)
     elif path.suffix in (".png", ".jpg", ".tiff"):
         Image.radial_gradient("L").resize((64, 48)).convert("RGB").save(path)
+    elif path.suffix == ".cube":
+        path.write_text("LUT_1D_SIZE 2\n0 0 0\n1 1 0.9\n")
+    elif path.suffix == ".toml":
+        path.write_text("format = 1\nwarmth = 0.2\n")
     elif path.suffix == ".onnx":
         graph = "g (float[1,3,H,W] x) => (float[1,3,H,W] y) { y = Sqrt(x) }"
         onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {graph}'), path)
@@ -60,8 +64,8 @@ def test_a_command_runs(cli, command):
         assert "Usage" in cli(*words, "--help").out
         return
     for before, word in pairwise(words):
-        if before not in ("-o", "--output", "--report"):
-            provide(word, as_frames="--fps" in words)
+        if before not in ("-o", "--output", "--report", "--save-settings"):
+            provide(word, as_frames="--fps" in words, pale="--white" in words)
     result = cli(*words)
     assert result.out or "wrote" in result.err
 
@@ -69,6 +73,6 @@ def test_a_command_runs(cli, command):
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_a_script_runs(tmp_path, monkeypatch, script):
     monkeypatch.chdir(tmp_path)
-    for name in re.findall(r'(?:restore\(|score\(|source=|reference=|look_from=|enhancer=)"([^"]+)"', script):
+    for name in re.findall(r'(?:restore\(|score\(|lut\(|source=|reference=|look_from=|enhancer=)"([^"]+)"', script):
         provide(name)
     exec(script, {"__name__": "example"})

@@ -134,3 +134,19 @@ def test_saving_settings_replaces_nothing_unasked(cli, gain, dive):
     assert "other settings" in cli("water", dive, "--save-settings", "a.toml", expect=1).err
     cli("water", dive, "--settings", "a.toml", "--warmth", 1, "--save-settings", "a.toml")
     assert unmurk.load_settings("a.toml").settings == unmurk.Water(tint=0.2, warmth=1)
+
+
+def test_a_long_clip_gives_its_lut_from_a_few_places(cli, dive, monkeypatch):
+    monkeypatch.setattr("unmurk.jobs.luts._SHORT", 5)
+    made = unmurk.lut(dive, "a.cube", unmurk.Deflicker(saturation=0))
+    assert made.frames == 8 and np.ptp(pictures(dive, ",lut3d=a.cube"), axis=-1).max() < 0.01
+
+
+def test_each_of_a_folder_of_separate_photographs_is_a_shot(cli):
+    Path("trail").mkdir()
+    (pixels := scene()[0])[28:44, 8:24, 2] *= 0.7
+    for number in range(3):
+        (exif := Image.Exif()).get_ifd(0x8769)[0x9003] = f"2024:01:01 0{number}:00:00"
+        Image.fromarray(np.uint8(pixels * 255)).save(f"trail/{number}.jpg", exif=exif, quality=98)
+    cli("dark", "trail", "--preset", "fast", "--fps", 1, "--white", f"{SLATE}@1", "-o", "out")
+    assert [cast_of_slate(picture(f"out/{number}.jpg")).item() < 0.02 for number in range(3)] == [False, True, False]

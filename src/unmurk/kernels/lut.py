@@ -7,22 +7,23 @@ from unmurk.kernels.rows import enlarge_row, shrink_row, store_row
 
 
 @kernel
-def _cell(place: f32, size: int) -> tuple[int, f32]:
+def _cell(place: f32, size: int) -> tuple[np.uint32, f32]:
     """The point before a place among `size` points, and the share of the way to the next."""
     place = min(max(place, ZERO), f32(size - 1))
-    before = max(min(int(place), size - 2), 0)
-    return before, place - f32(before)
+    before = max(min(np.int32(place), np.int32(size - 2)), np.int32(0))
+    return np.uint32(before), place - f32(before)
 
 
 @kernel
-def _through_curve(values: Floats, domain: Floats, curve: Floats, out: Floats) -> None:
-    """Linear interpolation in a curve of two points or more, which spans `domain` and is flat beyond it."""
+def _through_curve(values: Floats, domain: Floats, curve: Floats) -> None:
+    """In place, linearly, in a curve of two points or more, which spans `domain` and is flat beyond it."""
     low = domain[0]
     scale = f32(len(curve) - 1) / (domain[1] - low)
-    for x in range(len(out)):
-        before, share = _cell((values[x] - low) * scale, len(curve))
-        at = np.uint32(before)
-        out[x] = curve[at] + share * (curve[at + np.uint32(1)] - curve[at])
+    places, following = np.empty(len(values), np.uint32), curve[1:]
+    for x in range(len(values)):  # apart, so that this much is vectorised
+        places[x], values[x] = _cell((values[x] - low) * scale, len(curve))
+    for x in range(len(values)):
+        values[x] = curve[places[x]] + values[x] * (following[places[x]] - curve[places[x]])
 
 
 @kernel
@@ -32,14 +33,19 @@ def look_up_colours(rgb: Floats, domains: Floats, curves: Floats, table: Floats)
     Interpolation is tetrahedral, which keeps greys on the table's diagonal.
     """
     for c in range(3):
-        _through_curve(rgb[c], domains[c], curves[c], rgb[c])
+        _through_curve(rgb[c], domains[c], curves[c])
     size, flat, red, green, blue = len(table), table.reshape(-1), rgb[0], rgb[1], rgb[2]
     by_red, by_green, by_blue = np.uint32(3), np.uint32(3 * size), np.uint32(3 * size * size)
     across, one, two = by_red + by_green + by_blue, np.uint32(1), np.uint32(2)
+    corners = np.zeros(len(red), np.uint32)
+    for channel, step in (red, by_red), (green, by_green), (blue, by_blue):
+        for x in range(len(red)):
+            before, channel[x] = _cell(channel[x], size)
+            corners[x] += before * step
     for x in range(len(red)):
-        (i, r), (j, g), (k, b) = _cell(red[x], size), _cell(green[x], size), _cell(blue[x], size)
+        r, g, b = red[x], green[x], blue[x]
         most, least = max(r, g, b), min(r, g, b)
-        middle, p = r + g + b - most - least, np.uint32(3 * ((k * size + j) * size + i))
+        middle, p = r + g + b - most - least, corners[x]
         # From the cell's darkest corner to its lightest, along the axes in the order of their shares.
         q = p + (by_red if r == most else by_green if g == most else by_blue)
         s = p + across - (by_blue if b == least else by_green if g == least else by_red)
@@ -78,7 +84,7 @@ def look_up_frame(
             for x in range(narrow):
                 channel[x] = by_luma * grey[x] + by_cb * f32(cb[x]) + by_cr * f32(cr[x]) + offset
         look_up_colours(rgb, *lut)
-        _through_curve(grey, greys[0], greys[1], grey)
+        _through_curve(grey, greys[0], greys[1])
         for c in range(3):
             r, g, b = from_rgb[c, 0], from_rgb[c, 1], from_rgb[c, 2]
             for x in range(narrow):
@@ -91,7 +97,7 @@ def look_up_frame(
         row = luma[y]
         for x in range(width):
             own[x] = row[x]
-        _through_curve(own, greys[0], greys[1], own)
+        _through_curve(own, greys[0], greys[1])
         enlarge_row(beyond, y, down, scratch, added)
         for x in range(width):
             own[x] += added[x]

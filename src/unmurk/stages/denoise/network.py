@@ -17,7 +17,7 @@ from unmurk.stages.learned import Weights
 
 WIDTH = 32  # hidden channels
 _KNEE = 2.5  # a coefficient this many times its noise is as likely signal as noise
-_STRIP = 14_000  # cells at a time, which keeps a layer in a processor's cache
+_STRIP = 20_000  # cells at a time, which keeps a layer in a processor's cache
 # Luma's and chroma's values in a cell, and their coefficients. Apart, their filters take half the work.
 _BANKS = (slice(LUMA_VALUES), slice(4 * LUMA_VALUES)), (slice(LUMA_VALUES, None), slice(4 * LUMA_VALUES, None))
 
@@ -67,22 +67,29 @@ class Bottleneck(nn.Module):
             )
 
         inner, core = (..., slice(1, -1), slice(1, -1)), (..., slice(REACH, -REACH), slice(REACH, -REACH))
-        knees = (_KNEE * spectrum * self.log_knees.exp()).square().to(cells.dtype)[..., None, None]
+        knees = (_KNEE * spectrum * self.log_knees.exp()).square()
         # The embedding sees 4 u − 3, which is centred.
         hidden, parts = convolved(context, self.inform, self.encode_bias - 3 * self.encode.sum((1, 2, 3))), []
         for (given, made), analysis in zip(_BANKS, self.analysis, strict=True):
             coefficients = convolved(cells[:, given].contiguous(memory_format=torch.channels_last), analysis)
-            doubt = knees[:, made] / torch.addcmul(knees[:, made], coefficients, coefficients)
+            knee = _along_rows(knees[:, made], coefficients)
+            doubt = knee / torch.addcmul(knee, coefficients, coefficients)
             hidden = hidden.add_(convolved(doubt, 4 * self.encode[:, made]))
             parts.append((made, coefficients[inner], doubt[inner]))
         hidden = hidden.relu_()
         hidden = convolved(hidden, self.surround, self.surround_bias).relu_() + hidden[inner]
         hidden = convolved(hidden, self.mix, self.mix_bias).relu_() + hidden
-        steepness, found = (5 * self.steepness).to(cells.dtype)[:, None, None], []
+        found = []
         for (made, coefficients, doubt), synthesis in zip(parts, self.synthesis, strict=True):
-            share = convolved(hidden, self.decode[made], self.offset[made]).addcmul_(doubt, steepness[made]).sigmoid_()
+            steepness = _along_rows(5 * self.steepness[None, made], doubt)
+            share = convolved(hidden, self.decode[made], self.offset[made]).addcmul_(doubt, steepness).sigmoid_()
             found.append(convolved(share * coefficients, 1.25 * synthesis))
         return torch.cat(found, 1).sub_(cells[core], alpha=0.25)
+
+
+def _along_rows(values: Tensor, maps: Tensor) -> Tensor:
+    """(N, C) values repeated for a row of `maps`. Broadcast from one cell, they would cut every loop that short."""
+    return values.to(maps.dtype)[:, None, None].repeat(1, 1, maps.shape[3], 1).permute(0, 3, 1, 2)
 
 
 class Runner:
@@ -104,5 +111,5 @@ class Runner:
             noise = self._network(
                 *(part.to(place, self._device.network_dtype).permute(0, 3, 1, 2) for part in parts), on_device
             )
-            torch.mul(noise[0].permute(1, 2, 0).cpu(), self._trust, out=torch.from_numpy(found[top : top + strip]))
+            torch.from_numpy(found[top : top + strip]).copy_(noise[0].permute(1, 2, 0).mul_(self._trust))
         return found

@@ -109,7 +109,9 @@ class Aligner:
     def _search(self, pair: Floats) -> Floats:
         lifted = np.maximum(pair, 0)
         lifted /= lifted + (lifted.mean() + 1e-3)
-        return dis_flow(*lifted, stride=self.stride, finest_level=self.flow_level, refinements=20 // self.stride)
+        # Refining takes most of the time, and the polish makes up for it where tiles are large.
+        refinements = 20 // self.stride if self.tile == GUIDE_TILE or self.search.thorough else 1
+        return dis_flow(*lifted, stride=self.stride, finest_level=self.flow_level, refinements=refinements)
 
 
 def shift_tiles(image: Floats, flow: Floats, gain: float = 1, bands: Bands = one_band, taps: int = TAPS) -> Floats:

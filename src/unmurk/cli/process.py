@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD: one heap that keeps what is freed. Planes of 4K are mapped
-# apart, since they would leave a gigabyte of holes in it.
-_MALLOC_OPTIONS = {-8: 1, -3: 16_000_000, -1: 2**31 - 1}
+# glibc's M_MXFAST, M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD: one heap that joins and keeps what is freed.
+# Planes of 4K are mapped apart, since they would leave a gigabyte of holes in it.
+_MALLOC_OPTIONS = {1: 0, -8: 1, -3: 16_000_000, -1: 2**31 - 1}
 
 
 @contextmanager

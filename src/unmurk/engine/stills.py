@@ -100,7 +100,7 @@ class Stills:
                 items[index] = item.showing(pattern.removed(item.frame))
         found = stack(items, middle, self._denoiser.aligner, self._runtime)
         clean = self._denoiser.stages(learned, in_own_light)[-1]
-        return clean.each(items[middle].noting(Past(found.seen, found.estimate))), found.numbers
+        return clean.each(items[middle].noting(Past(found.estimate, found.seen.levels))), found.numbers
 
     def _shown(self, frame: Frame, number: int, region: Region | None) -> Frame:
         """It is clean already, so it only gets its light and colour, as a photograph would."""

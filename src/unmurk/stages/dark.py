@@ -15,7 +15,7 @@ from unmurk.stages.verb import Sampler
 
 _PROXY_PIXELS = 72 * 128
 _LIVE_LOOK_AHEAD = 5  # frames, which leaves two for fusing and cleaning to overlap
-_LEAST_LOOK_AHEAD = 64  # frames, however many the denoiser holds
+_LEAST_LOOK_AHEAD = 40  # frames, however many the denoiser holds
 
 
 class DarkVerb:

@@ -75,18 +75,16 @@ class Clean(Stage):
     amount: float  # below 1 some of the noise is kept, and above 1 that much more of it is assumed
     network: Network | None
     grids: int  # placings of the network's cells, whose results are averaged
+    tile: int  # fusion's
     shown: Callable[[Item, Floats, Floats], Frame]
     reads_pixels = writes_pixels = True
 
     def each(self, item: Item) -> Item:
-        past, future, caution = item[Past], item.get(Future), max(1, self.amount)
-        fused, noise, profile = (
-            past.estimate.merged(future.estimate if future else None),
-            past.seen.noise(),
-            past.seen.profile,
-        )
+        past, future, caution, given = item[Past], item.get(Future), max(1, self.amount), item[Conditions]
+        fused, profile = past.estimate.merged(future.estimate if future else None), given.noise
+        noise = profile.by_level.take(past.levels, -1)
         variance = noise * noise_left(fused, profile)
-        if self.network and item[Conditions].noisy:
+        if self.network and given.noisy:
             item = item.noting(Networked())
             clean = _on_grid(self.network, fused, noise, profile, caution, GRIDS[0])
             for count, grid in enumerate(GRIDS[1 : self.grids], 2):
@@ -95,10 +93,11 @@ class Clean(Stage):
             clean = without_blotches(clean, variance, caution)
         else:
             clean = without_noise(fused.planes, variance, caution)
-        if (gain := item[Conditions].gain) is not None:
-            clean = without_steps(clean, noise, gain)
+        if given.gain is not None:
+            clean = without_steps(clean, noise, given.gain)
         if self.amount < 1:
-            clean = past.seen.planes.towards(clean, np.full_like(fused.frame_count, self.amount))
+            seen = Planes.of(item.frame, self.tile, given.gains)
+            clean = seen.towards(clean, np.full_like(fused.frame_count, self.amount))
         chroma = _as_stored(clean.chroma, item.frame, noise[CELLS][1:].sum(0) * self.amount)
         return item.without(Past, Future).showing(self.shown(item, clean.luma, chroma))
 

@@ -31,7 +31,10 @@ _PATTERN_PLACES, _PATTERN_STEP = 4, 4  # in the clip, and frames between the thr
 _RATE = 0.004
 _HELD_OUT = 7  # one pair in this many judges the network instead of teaching it
 _FEWEST_CELLS = 20_000  # with fewer to learn from, the start is better than any fit
-_FULL_FIT = 120_000_000  # pixels: a clip with fewer gets a fit that is shorter in proportion
+_LONG_CLIP = 120_000_000  # pixels
+# The share of the full fit by a clip's pixels, which keeps it to about a tenth of the run from 20 s of 1080p on.
+_EFFORTS = {1e5: 0.03, 3e6: 0.15, 1.4e7: 0.34, 4e7: 0.55, 1.5e9: 0.55, 1e10: 1}
+_WORKING = 64  # frames' worth of memory in the float planes that fusing and cleaning work on
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class DenoisePreset:
     bursts: int = 4  # places in the clip that the network learns from
     crops: int = 2  # from each
     steps: int = 440
-    full_fit: float = _FULL_FIT
+    least_effort: float = 0
 
 
 _BEST = DenoisePreset(
@@ -55,7 +58,7 @@ _BEST = DenoisePreset(
     cell_grids=4,
     bursts=8,
     steps=1200,
-    full_fit=1,
+    least_effort=1,
 )
 PRESETS: dict[Preset, DenoisePreset] = {
     "fast": DenoisePreset(1400, Search(patches=600), two_way=False, network=False),
@@ -77,8 +80,9 @@ class Denoiser:
         self.aligner = Aligner.of(scope.size, self.preset.search, scope.runtime.bands)
         self.probe = ProbeNoise(Aligner.of(scope.size, Search(patches=self.preset.search.patches)))
         two_way = self.preset.two_way and not scope.live
-        self._window = min(_LONGEST_WINDOW, max(4, scope.held // 6)) if two_way else 0
-        self.held = 4 * self._window  # frames' worth of memory: what is found for a frame takes twice its room
+        self._window = min(_LONGEST_WINDOW, max(4, scope.held // 12)) if two_way else 0
+        # Frames' worth of memory. What is found for a frame takes twice its room.
+        self.held = 4 * self._window + _WORKING
 
     def stages(self, learned: Learned, shown: Callable[[Item, Floats, Floats], Frame]) -> list[Stage]:
         """For frames whose `Conditions` are noted. `shown` makes a frame of their clean planes."""
@@ -86,14 +90,14 @@ class Denoiser:
             return [KeepNoise(shown)]
         preset, backwards = self.preset, []
         if self._window:
-            backwards = [FuseBackwards(self.aligner, self._window, min(_LOOK_AHEAD, self._window))]
+            backwards = [FuseBackwards(self.aligner, self._window, min(_LOOK_AHEAD, max(4, self._window // 3)))]
         network = self._network(learned.network) if preset.network else None
         evening = [RemoveFixedPattern(learned.fixed_pattern)] if learned.fixed_pattern else []
         return [
             *evening,
             *backwards,
             FuseForwards(self.aligner),
-            Clean(self._amount, network, preset.cell_grids, shown),
+            Clean(self._amount, network, preset.cell_grids, self.aligner.tile, shown),
         ]
 
     def learn(self, clip: Clip, planning: Sequence[Stage], sample: Sampler) -> Learned:
@@ -111,7 +115,8 @@ class Denoiser:
         self, clip: Clip, planning: Sequence[Stage], sample: Sampler, pattern: FixedPattern | None
     ) -> FittedNetwork | None:
         preset, runtime = self.preset, self._scope.runtime
-        effort = min(1, (len(clip) * clip.size[0] * clip.size[1] / preset.full_fit) ** 0.5)
+        pixels = np.log(len(clip) * clip.size[0] * clip.size[1])
+        effort = max(preset.least_effort, float(np.interp(pixels, np.log(list(_EFFORTS)), list(_EFFORTS.values()))))
         spans, random = (
             _bursts(clip, max(1, round(preset.bursts * effort)), _BURST),
             np.random.default_rng(runtime.settings.seed),
@@ -175,7 +180,7 @@ def _cropped(item: Item, corner: tuple[int, int]) -> Item:
 def _bursts(clip: Clip, count: int, length: int) -> list[range]:
     """Spans spread over a clip. In a long one they lie just after key frames, so that little is decoded in vain."""
     starts = spread(max(1, len(clip) - length), min(count, -(-len(clip) // length)))
-    if len(clip) * clip.size[0] * clip.size[1] > _FULL_FIT:
+    if len(clip) * clip.size[0] * clip.size[1] > _LONG_CLIP:
         latest = [key_frame_before(clip, start) for start in starts]
         # Not at them, since a key frame's noise is unlike the rest's.
         near = (key + _PATTERN_STEP + length * latest[:index].count(key) for index, key in enumerate(latest))

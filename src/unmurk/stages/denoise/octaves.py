@@ -40,9 +40,8 @@ def without_blotches(planes: Planes, variance: Floats, caution: float) -> Planes
     """What the network cannot learn: noise too coarse for its windows, and the errors of colour that a codec holds."""
     cells = planes.cell_means()
     found = _coarse_noise(cells, np.zeros_like(cells), variance[PATCHES], caution)
-    finest = planes.chroma - smooth(planes.chroma)
-    finest *= double(_HELD * _share(halve(np.square(finest)), variance[CELLS][1:] * (_HELD_KNEE * caution**2)))
-    return Planes(shrunk(planes.luma, removed=double(found[:1])), shrunk(planes.chroma - finest, removed=found[1:]))
+    share = _HELD * _share(detail_energy(planes.chroma, cells[1:]), variance[CELLS][1:] * (_HELD_KNEE * caution**2))
+    return Planes(shrunk(planes.luma, removed=double(found[:1])), shrunk(planes.chroma, cells[1:], share, found[1:]))
 
 
 def detail_energy(fine: Floats, coarse: Floats) -> Floats:

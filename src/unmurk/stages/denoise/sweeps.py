@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from unmurk.analysis.alignment import Aligner
+from unmurk.analysis.noise import Levels
 from unmurk.analysis.planes import Planes
 from unmurk.kernels.compiling import Floats
 from unmurk.stage import Item, RecursiveStage, Stage, Window
@@ -20,10 +21,10 @@ class Future:
 
 @dataclass(frozen=True)
 class Past:
-    """A frame, and its mean with the frames before it."""
+    """A frame's mean with the frames before it."""
 
-    seen: Observation
     estimate: Estimate
+    levels: Levels  # of the frame's own light, by which its noise is looked up
 
 
 def observe(item: Item, aligner: Aligner) -> Observation:
@@ -71,4 +72,4 @@ class FuseForwards(RecursiveStage[tuple[Estimate, Floats | None]]):
             expected, _ = predict(state[0], seen, item[Conditions].step, aligner, known)
             estimate = estimate.merged(expected, aligner.bands)
         future = item.get(Future)
-        return (estimate, future.flow if future else None), [item.noting(Past(seen, estimate))]
+        return (estimate, future.flow if future else None), [item.noting(Past(estimate, seen.levels))]

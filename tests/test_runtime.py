@@ -1,4 +1,5 @@
 import threading
+import weakref
 from functools import partial
 
 import numpy as np
@@ -45,6 +46,19 @@ def test_bands_cover_every_row_once_even_from_the_pools_own_threads(threads):
     with running(Dark(threads=threads)) as runtime:
         results = runtime.map(lambda rows: runtime.bands(count, len(rows), rows) or rows, np.zeros((12, 101)))
         assert (np.stack(list(results)) == 1).all()
+
+
+def test_bands_keep_nothing_alive_while_every_thread_is_busy():
+    release, plane = threading.Event(), np.zeros(100)
+    alive = weakref.ref(plane)
+    with running(Dark(threads=2)) as runtime:
+        for _ in range(2):
+            runtime.submit(release.wait)
+        runtime.bands(lambda *_: None, len(plane), plane)
+        del plane
+        kept = alive() is not None
+        release.set()
+    assert not kept
 
 
 def test_an_absent_device_is_named():

@@ -1,9 +1,11 @@
 """The threads that work runs on, and who hears of its progress."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise, repeat
 from pathlib import Path
 from threading import Event
@@ -53,15 +55,14 @@ class Runtime:
     def bands(self, kernel: Callable[..., None], count: int, *arguments: object) -> None:
         """Run `kernel(first, stop, *arguments)` over `count` rows, with the help of any threads that are idle."""
         parts = max(1, min(self.threads, count // 8))
-        own, *others = pairwise(count * part // parts for part in range(parts + 1))
-        offered = [(band, self._pool.submit(kernel, *band, *arguments)) for band in others]
-        kernel(*own, *arguments)
-        for band, future in reversed(offered):
-            if future.cancel():
-                kernel(*band, *arguments)
-        for _, future in offered:
-            if not future.cancelled():
-                future.result()
+        left = deque(
+            partial(kernel, *band, *arguments) for band in pairwise(count * n // parts for n in range(parts + 1))
+        )
+        # Not the arguments themselves: an offer that is withdrawn stays queued, and would keep whole planes alive.
+        offers = [self._pool.submit(_drain, left) for _ in range(parts - 1)]
+        _drain(left)
+        for offer in [offer for offer in offers if not offer.cancel()]:
+            offer.result()
 
     def _open_device(self) -> Device:
         from unmurk.devices import opened
@@ -71,6 +72,15 @@ class Runtime:
             if self._device.place.type != "cpu":
                 self.say(f"using {self._device.place}")
         return self._device
+
+
+def _drain(work: deque[partial[None]]) -> None:
+    while True:
+        try:
+            part = work.popleft()
+        except IndexError:
+            return
+        part()
 
 
 def ahead[T](items: Iterable[T], depth: int = 2) -> Generator[T]:

@@ -21,6 +21,7 @@ _VIDEO_SUFFIXES = (
     ".tod", ".3gp", ".3g2", ".flv", ".wmv", ".asf", ".ogv", ".mxf", ".dv", ".dav", ".nut", ".y4m", ".ivf", ".h264",
     ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg", ".gif",
 )  # fmt: skip
+INPUT_SUFFIXES = (*_VIDEO_SUFFIXES, *PICTURE_SUFFIXES)
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 _MOST_NAMED = 10  # files in a line
 
@@ -62,7 +63,7 @@ def passed_over(inputs: list[Path], output: str | None, *, recursive: bool) -> I
         for path in _visible(folder):
             if not (path in covered or path in folders or path.name.lower() in _SYSTEM_FILES):
                 raw = path.suffix.lower() in RAW_SUFFIXES
-                known = path.suffix.lower() in (*_VIDEO_SUFFIXES, *PICTURE_SUFFIXES)
+                known = path.suffix.lower() in INPUT_SUFFIXES
                 if not (known and read_stamp(path)):
                     why = "not of the series" if known else "camera raw" if raw else "not known as video or picture"
                     kinds[why].append(path.name)
@@ -113,7 +114,7 @@ def _visible(folder: Path) -> list[Path]:
 def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
     """Videos and pictures, and folders."""
     paths = _visible(folder)
-    files = [path for path in paths if path.suffix.lower() in (*_VIDEO_SUFFIXES, *PICTURE_SUFFIXES)]
+    files = [path for path in paths if path.suffix.lower() in INPUT_SUFFIXES]
     return [file for file in files if not file.is_dir()], [path for path in paths if path.is_dir()]
 
 

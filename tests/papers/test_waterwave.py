@@ -67,6 +67,14 @@ def test_what_appears_is_not_seen_in_the_frame_before():
     assert seen[8:, :-2].min() > 0.99
 
 
+def test_what_covers_most_of_the_frame_at_once_is_not_seen():
+    before, now = landscape(32, 32)[None], landscape(32, 32)[None]
+    now[..., 8:] = 1 - landscape(32, 24, seed=5)
+    seen = visibility(before, now, torch.zeros(1, 2, 32, 32))[0, 0]
+    assert seen[:, 8:].mean() < 0.5
+    assert seen[:, :8].min() > 0.5
+
+
 def test_a_users_flow_is_asked_from_each_frame_to_the_one_before():
     asked = []
 

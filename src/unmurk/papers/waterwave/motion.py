@@ -17,7 +17,9 @@ Flow = Callable[[Tensor, Tensor], Tensor]
 
 _SMALLEST_SIDE = 48  # pixels: DIS needs room for its pyramid
 _TEXTURE_RADIUS = 3  # pixels
-_LEAST_TOLERANCE, _TOLERANCE = 0.03, 4  # of a pixel's error along the flow: in value, and in median errors
+_TOLERANCE = 4  # of a pixel's error along the flow, in median errors
+# Its bounds, in value. Where a fast thing covers half of the frame, the median is itself an error of the flow.
+_TOLERANCE_BOUNDS = 0.03, 0.1
 _CHANGE_RADIUS = 3  # pixels over which a change of light is averaged
 
 
@@ -44,7 +46,7 @@ def visibility(before: Tensor, now: Tensor, flow: Tensor) -> Tensor:
     """(1, 1, H, W) from 0 to 1: how far the flow finds each pixel of a (1, 3, H, W) frame in the one before it."""
     change = now - warp(before, flow)
     error = (change - change.flatten(2).median(2).values[..., None, None]).abs().mean(1, keepdim=True)
-    tolerance = (_TOLERANCE * error.median()).clamp_min(_LEAST_TOLERANCE)
+    tolerance = (_TOLERANCE * error.median()).clamp(*_TOLERANCE_BOUNDS)
     return lands_inside(flow) / (1 + (error / tolerance) ** 4)
 
 

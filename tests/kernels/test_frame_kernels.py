@@ -112,7 +112,7 @@ def test_giving_back_is_whole_in_bars_and_on_ink_and_a_share_elsewhere(size, lay
     made = Correction(IDENTITY * 0.5).applied(frame)
     kept[:, :2], kept[:, :, :2], kept[:, 4:6, 4:6] = 1, 1, 1
     luma = made.luma() + kept * (frame.luma() - made.luma())
-    chroma = made.chroma() + to_chroma_size(kept, layout) * (frame.chroma() - made.chroma())
+    chroma = made.chroma() + np.where(to_chroma_size(kept, layout) > share, 1, share) * (frame.chroma() - made.chroma())
     Overlay(Bars(top=2, left=2), np.full((2, 2), 0.95, np.float32), size).give_back(made, frame, share)
     assert_allclose(made.luma(), luma, atol=3e-5)
     assert_allclose(made.chroma(), chroma, atol=3e-5)

@@ -18,6 +18,7 @@ from unmurk.analysis.cosines import less_cells, pack
 from unmurk.analysis.planes import Planes
 from unmurk.filters import double, floats, warp
 from unmurk.kernels import fusion, shimmer, tiles
+from unmurk.kernels.planes import scale_columns
 from unmurk.stages.denoise.octaves import detail_energy, shrunk
 
 CELLS = st.tuples(st.integers(1, 5), st.integers(1, 9))
@@ -140,6 +141,13 @@ def test_a_neighbour_adds_what_its_source_lacks_by_how_usual_its_change_is():
     weight = 1 / (1 + (np.maximum(energy / 3, around) / 0.3) ** 4)
     assert_allclose(total, weight * (change - real.clip(change.clip(max=0), change.clip(0))), atol=1e-6)
     assert_allclose(weights, 1 + weight, atol=1e-6)
+
+
+@given(st.integers(1, 40), st.sampled_from([np.uint8, np.uint16, np.float32]))
+def test_columns_are_scaled_each_by_its_gain(width, dtype):
+    rows, gains, out = (random(3, width) * 200).astype(dtype), random(width, seed=1) + 0.5, np.empty((3, width), "f")
+    scale_columns(rows, floats([0.5, -8]), gains, floats([2, 1, 0, 150]), out)
+    assert_allclose(out, ((rows * 0.5 - 8) * gains * 2 + 1).clip(0, 150), atol=1e-4)
 
 
 def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):

@@ -1,6 +1,7 @@
 """Users' enhancers and flow models, and the denoiser."""
 
 import itertools
+import os
 import sys
 
 import numpy as np
@@ -49,6 +50,12 @@ def test_every_kind_of_enhancer_gives_its_own_look(enhancer, tmp_path):
     given = square_root(tmp_path, [1, 3, "H", "W"]) if enhancer == "onnx" else enhancer
     assert psnr(water(CLIP, enhancer=given, preset="fast"), CLIP.sqrt()) > 45
     assert getattr(enhancer, "training", True)
+
+
+def test_onnxruntimes_telemetry_is_switched_off(tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    water(CLIP, enhancer=square_root(tmp_path, [1, 3, "H", "W"]), preset="fast")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
 def test_a_module_in_the_current_folder_is_found(tmp_path, monkeypatch):

@@ -120,5 +120,8 @@ def give_back(
                     share[x] = max(share[x], min(ONE, on_ink))
             _give_back(luma[y], read[0], share, store[0], values, new_luma[y])
         shrink_row(kept, FIRST, last - first + 1, scratch, small)
+        # Chroma that is partly ink's would give it a fringe once corrected.
+        for x in range(len(small)):
+            small[x] = min(least + f32(4) * (small[x] - least), ONE)
         for c in range(2):
             _give_back(chroma[c, line], read[1], small, store[1], values, new_chroma[c, line])

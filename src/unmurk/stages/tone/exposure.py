@@ -21,6 +21,7 @@ _WELL_LIT = (0.32, 0.44)  # between these, the brightening fades out
 _MADE_UP, _MOST_MADE_UP = 0.15, 1.12  # the power of the dimming that the exposure makes up for, and its limit
 _MOST_GAIN = 14.0
 _NATURAL_BLACK = 0.045  # the darkest part of a result may be this bright before it looks milky
+_EMPTY, _EMPTY_BLACK = (0.04, 0.08), 0.02  # the spread of levels in an empty floor, and its level, in a result
 _MOST_BLACK = 0.04
 _MOST_TINT = 3.5 / 224
 _BLUE_TO_ORANGE, _MOST_WARMTH = floats([-0.76, 0.65]), 0.5 / 224  # a direction in Cb and Cr, and the tint along it
@@ -88,8 +89,12 @@ def choose_looks(stats: Statistics, maps: Sequence[Illumination], seen: Floats, 
     usual = usual * np.minimum(dimmed**-_MADE_UP, _MOST_MADE_UP)
     target = np.maximum(lerp(key, usual * seen, np.maximum(need, ramp(seen, 1, 1.2))), key)
     knee, one = 4 / (1 + 2 * ramp(np.maximum(stats.most, stats.lamps * dimmed) / key, 2, 3.6)), np.ones_like(key)
-    milky = stats.least - _NATURAL_BLACK / _exposed(Curve(0 * one, one, knee, one), light, target).gain
-    black = need * np.minimum(milky, 0.6 * light[:, _QUANTILES // 2, None]).clip(0, _MOST_BLACK)
+    gain, floor = _exposed(Curve(0 * one, one, knee, one), light, target).gain, light[:, _QUANTILES // 5, None]
+    # Where a fifth of the picture is as dark as its darkest, that is no shadow but an empty floor.
+    empty = 1 - ramp((floor - stats.least) * gain, *_EMPTY)
+    milky = lerp(stats.least - _NATURAL_BLACK / gain, floor - _EMPTY_BLACK / gain, empty)
+    lit = lerp(light[:, _QUANTILES // 2, None], light[:, _BROAD, None], empty)
+    black = need * np.minimum(milky, 0.6 * lit).clip(0, _MOST_BLACK)
     curve = _most_entropy(light, black, knee, 1 + (_GAMMAS - 1) * need, target)
     channels = stats.channels.reshape(-1, 3, _QUANTILES)
     balance, tint = need * _balance(_each(curve)(channels)), _tint(stats.shadows, stats.rest, black)

@@ -1,222 +1,196 @@
-import mimetypes
-import os
-import shutil
-import signal
-import socket
-import subprocess
-import sys
-import tempfile
-from threading import Event, Thread
-from types import SimpleNamespace
+"""One clip on the page, and what goes wrong with it."""
 
-import httpx
+import errno
+
 import pytest
-import uvicorn
-from filekit import H264, PICTURE, Gain, ffmpeg, frame_times
+from filekit import H264, PICTURE, ffmpeg, frame_times, source
+from pagekit import button, colour, drop, gain, preview, settled, statuses
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from unmurk.web.app import create_app
+from unmurk.jobs import job
 
-LIMIT = 200_000
-# The mean level of the viewer's left and right halves.
-LEVELS = """() => [0, 1].map((half) => {
-    const canvas = document.querySelector("canvas"), width = canvas.width >> 1;
-    const { data } = canvas.getContext("2d").getImageData(half * width, canvas.height / 2 - 20, width, 40);
-    return data.reduce((sum, value, index) => sum + (index % 4 == 1) * value, 0) / (data.length / 4);
-})"""
+pytest_plugins = ["pagekit"]
+pytestmark = pytest.mark.usefixtures("method")
+RESTORE = "Restore the whole file"
+PHONE = {"viewport": {"width": 380, "height": 700}, "has_touch": True}
 
 
-@pytest.fixture
-def site(tmp_path, monkeypatch):
-    """The page's server in this process, with a method that doubles the light and can be held up."""
-    (folder := tmp_path / "temporary").mkdir()
-    (flowing := Event()).set()
-
-    class Held(Gain):
-        def restore(self, fit, start, stop):
-            self.gain = 2
-            if start:
-                flowing.wait()
-            return super().restore(fit, start, stop)
-
-    monkeypatch.setattr("unmurk.jobs.methods.create_method", Held)
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    with socket.create_server(("127.0.0.1", 0)) as listening:
-        port = listening.getsockname()[1]
-        server = uvicorn.Server(uvicorn.Config(create_app(port, "key", LIMIT, tmp_path / "results"), log_level="error"))
-        (thread := Thread(target=server.run, args=[[listening]])).start()
-        with httpx.Client(base_url=f"http://127.0.0.1:{port}/key/", trust_env=False, timeout=60) as client:
-            yield SimpleNamespace(
-                url=str(client.base_url), client=client, folder=folder, results=tmp_path / "results", flowing=flowing
-            )
-        flowing.set()
-        server.should_exit = True
-        thread.join()
-    assert not list(folder.iterdir())
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("needs the chromium command")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic", "--disable-gpu"])
-
-
-@pytest.fixture
-def page(browser, site):
-    """Fails a test in which the page throws, or asks for anything that is not its own."""
-    expect.set_options(timeout=60_000)
-    context, faults = browser.new_context(viewport={"width": 1000, "height": 700}), []
-    page = context.new_page()
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.startswith((site.url, "data:")) or faults.append(request.url))
-    page.goto(site.url)
-    yield page
-    context.close()
-    assert not faults
-
-
-@pytest.fixture
-def night(tmp_path):
-    return ffmpeg(f"{PICTURE} -vf lutrgb=r=30+val/16:g=30+val/16:b=30+val/16 {H264}", tmp_path / "night.mp4")
-
-
-def drop(page, name, data):
-    script = """([name, bytes]) => {
-        const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-        document.dispatchEvent(new DragEvent("drop", { dataTransfer }));
-    }"""
-    expect(page.locator("main:visible")).to_have_count(1)
-    page.evaluate(script, [name, list(data)])
-
-
-def previewed(page):
-    expect(page.locator("#estimate")).to_contain_text("About")
-    expect(page.locator("#waiting")).to_be_hidden()
-
-
-def test_a_clip_is_dropped_compared_cancelled_restored_and_downloaded(page, site, night):
-    drop(page, "<b>night & day.mp4", night.read_bytes())
-    previewed(page)
-    expect(page.locator("#about")).to_contain_text("<b>night & day.mp4 · 96×64")
+def test_a_result_stays_with_its_label_and_a_reload_keeps_controls_and_picture_in_step(page, site, night):
+    preview(page, night, "<b>night & day.mp4")
+    expect(page.locator("#about")).to_have_text("<b>night & day.mp4 · 96×64 · 1 s")
     expect(page.get_by_role("radio", name="Dark")).to_be_checked()
-    before, after = page.evaluate(LEVELS)
-    assert after > 1.6 * before
+    expect(page.locator("#estimate")).to_contain_text("About")
+    page.locator("#wipe").fill("100")
+    even = gain(page)
+    page.locator("#wipe").fill("50")
+    assert gain(page) / even == pytest.approx(2, rel=0.04)
 
-    box = page.locator("#handle").bounding_box()
-    page.mouse.move(box["x"] + 18, 300)
-    page.mouse.down()
-    page.mouse.move(0, 300)
-    page.mouse.up()
-    assert page.evaluate(LEVELS)[0] == pytest.approx(2 * before, rel=0.15)
-    page.locator("#strength").fill("0.5")
-    assert page.evaluate(LEVELS)[0] == pytest.approx(1.5 * before, rel=0.15)
-
-    site.flowing.clear()
-    page.get_by_role("button", name="Restore the whole file").click()
-    expect(page.locator("#status")).to_have_text("Restoring 40%")
+    page.get_by_label("Strength").fill("0.5")
+    button(page, RESTORE).click()
+    expect(statuses(page)).to_contain_text("Finished")
+    page.get_by_role("radio", name="Underwater").click()
+    page.wait_for_function("() => estimate.textContent.startsWith('About')")
     page.reload()
-    expect(page.locator("#percent")).to_have_text("50%")
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("#run")).to_be_visible()
-    site.flowing.set()
-    page.locator("#run").click()
+    settled(page)
+    expect(page.get_by_role("radio", name="Underwater")).to_be_checked()
+    expect(page.get_by_label("Strength")).to_have_value("0.5")
+    assert gain(page) / even == pytest.approx(1.25, rel=0.04)
+    expect(page.locator("#jobs .label")).to_have_text("Dark · strength 50%")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     assert download.value.suggested_filename.endswith("night & day.unmurk.mp4")
     assert len(frame_times(download.value.path())) == 25
-    assert [file.name for file in site.results.iterdir()] == [
-        "_b_night & day.unmurk.mp4"
-    ]  # nothing of the cancelled run
+    assert site.written() == ["_b_night & day.unmurk.mp4"]
 
 
-def test_a_result_outlives_another_clip_another_tab_and_a_server_that_does_not_answer(page, site, night):
-    drop(page, "night.mp4", night.read_bytes())
-    previewed(page)
-    site.flowing.clear()
-    page.locator("#run").click()
-    expect(page.locator("#status")).to_have_text("Restoring 40%")
-    assert site.client.put("clips?name=other.mp4", content=night.read_bytes()).status_code == 409
+def test_a_double_click_is_one_action_and_a_cancelled_run_resumes(page, site, method, night):
+    preview(page, night)
+    method.flowing.clear()
+    button(page, RESTORE).dblclick(delay=60)
+    expect(statuses(page)).to_contain_text(["40%, "])
+    expect(statuses(page)).to_contain_text([" s left"])
+    button(page, "Cancel").dblclick(delay=60)
+    expect(statuses(page)).to_have_text(["Cancelled"])
+    button(page, "Resume").dispatch_event("click", {"detail": 2})  # wherever the second click lands
+    page.get_by_label("Strength").fill("1")
+    settled(page)
+    assert [one["status"] for one in site.state()["jobs"]] == ["cancelled"]
+    method.starts.clear()
+    method.flowing.set()
+    button(page, "Resume").click()
+    expect(statuses(page)).to_contain_text(["Finished"])
+    assert method.starts == [10, 20] and site.written() == ["night.unmurk.mp4"]
+
+
+def test_nothing_is_restored_while_a_file_opens_and_the_new_clip_gets_a_fresh_view(page, site, night, tmp_path):
+    page.emulate_media(reduced_motion="no-preference")
+    page.reload()
+    expect(page.locator("#welcome")).to_be_visible()
+    ramp = "color=s=1600x64:r=25:d=0.4,format=yuv420p,geq=lum=20+X/30:cb=128:cr=128"
+    preview(page, ffmpeg(f"-f lavfi -i {ramp} {H264}", tmp_path / "wide.mp4"))
+    button(page, "Pause").click()
+    button(page, "Zoom to 100%").click()
+    middle = colour(page, (0.3, 0.48, 0.4, 0.52))[1]
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+    assert colour(page, (0.3, 0.48, 0.4, 0.52))[1] - middle == pytest.approx(180 / 30 * 255 / 219, abs=1.5)
+
+    held = []
+    page.route("**/clips?*", lambda route: held.append(route))
+    with page.expect_request("**/clips?*"):
+        drop(page, {"night.mp4": night.read_bytes()})
+    expect(page.locator("#opening")).to_contain_text("Opening night.mp4")
+    expect(button(page, RESTORE)).to_be_disabled()
+    held[0].continue_()
+    expect(page.locator("#about")).to_contain_text("night.mp4")
+    expect(button(page, RESTORE)).to_be_enabled()
+    expect(button(page, "Zoom to 100%")).to_have_attribute("aria-pressed", "false")
+    expect(button(page, "Pause")).to_be_visible()
+    expect(page.locator("#now")).not_to_have_text("0:00.0")
+    assert not site.state()["jobs"]
+
+
+def test_damage_is_told_at_once_and_tracks_that_are_left_out_get_one_note(page, site, night, tmp_path, monkeypatch):
+    drop(page, {"notes.mp4": b""})
+    expect(page.get_by_role("alert")).to_contain_text("notes.mp4: the file is empty")
+    assert not list(site.results.glob("*/*/*"))
+    whole = ffmpeg(f"{source(night)} -c copy -movflags +faststart", tmp_path / "whole.mp4").read_bytes()
+    drop(page, {"short.mp4": whole[: len(whole) * 4 // 5]})
+    expect(page.locator("#damage")).to_be_visible()
+    assert not site.state()["jobs"]
+
+    # As an iPhone has them; FFmpeg cannot make such a file.
+    tracks = [f"track {n} (data, Core Media Metadata): FFmpeg cannot write this kind of data" for n in (2, 3, 4)]
+    monkeypatch.setattr(job.VideoWriter, "left_out", tracks)
+    preview(page, night)
+    expect(page.locator("#damage")).to_be_hidden()
+    button(page, RESTORE).click()
+    expect(page.locator(".notes")).to_have_text("Left out 3 data tracks: FFmpeg cannot write this kind of data")
+    expect(page.get_by_role("link", name="Download")).to_be_in_viewport(ratio=1)
+
+
+def test_a_full_disk_is_named_plainly_and_the_work_can_be_tried_again(page, site, method, night):
+    method.error = OSError(errno.ENOSPC, "No space left on device")
+    preview(page, night)
+    expect(page.locator("#waiting-text")).to_have_text(
+        "The preview failed. Cannot write a temporary file: the disk is full"
+    )
+    button(page, RESTORE).click()
+    expect(statuses(page)).to_have_text(["Cannot write night.unmurk.mp4: the disk is full"])
+    method.error = None
+    page.locator("#waiting").get_by_text("Try again").click()
+    expect(page.locator("#waiting")).to_be_hidden()
+    page.locator("#jobs").get_by_text("Try again").click()
+    expect(statuses(page)).to_contain_text(["Finished"])
+    assert site.written() == ["night.unmurk.mp4"]
+
+
+def test_it_recovers_from_silence_and_an_old_tab_says_that_the_server_was_restarted(page, site, method, night):
+    preview(page, night)
+    method.flowing.clear()
+    button(page, RESTORE).click()
+    expect(statuses(page)).to_contain_text(["40%"])
     page.route("**/state", lambda route: route.abort())
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
-    site.flowing.set()
+    method.flowing.set()
     page.unroute("**/state")
-    expect(page.locator("#download")).to_be_visible()
+    expect(page.get_by_role("link", name="Download")).to_be_visible()
     expect(page.get_by_role("alert")).to_be_hidden()
     expect(page.locator("#folder")).to_have_text(str(site.results))
-    first = (site.results / "night.unmurk.mp4").read_bytes()
 
-    clip = site.client.get("state").json()["clip"]
-    site.client.delete(f"clips/{clip['id']}/result")  # Cancel, just too late
-    drop(page, "night.mp4", night.read_bytes())
-    expect(page.locator("#run")).to_be_visible()
-    previewed(page)
-    page.locator("#run").click()
-    expect(page.locator("#results a")).to_have_text(["night.unmurk.mp4", "night (2).unmurk.mp4"])
-    assert site.client.get(f"results/{clip['result']['id']}").content == first
-    assert (site.results / "night.unmurk.mp4").read_bytes() == first
+    site.stop()
+    site.start()
+    button(page, RESTORE).click()
+    expect(page.get_by_role("alert")).to_contain_text("was started again, and has a new address")
+    page.reload()
+    expect(page.locator("body")).to_contain_text("was started again, and has a new address")
 
 
-def test_scripts_are_scripts_whatever_the_system_calls_them(request):
-    mimetypes.add_type("text/plain", ".js")
-    assert request.getfixturevalue("site").client.get("main.js").headers["content-type"].startswith("text/javascript")
+@pytest.mark.parametrize("page", [PHONE], indirect=True, ids=["phone"])
+def test_a_small_window_keeps_picture_and_errors_in_sight_and_scrolls_by_a_swipe(page, night):
+    preview(page, night)
+    assert page.evaluate("document.documentElement.scrollWidth") == 380
+    fingers = page.context.new_cdp_session(page)
+    for kind, y in ("touchStart", 280), *(("touchMove", y) for y in range(260, 60, -40)), ("touchEnd", None):
+        fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 80, "y": y}] if y else []})
+    page.wait_for_function("() => scrollY > 100")
+    expect(page.locator("#wipe")).to_have_value("50")
+    page.get_by_label("Contrast").tap()
+    for part in page.get_by_label("Contrast"), page.locator("#picture"):
+        expect(part).to_be_in_viewport(ratio=0.99)
+    page.locator("#kept").scroll_into_view_if_needed()
+    drop(page, {"notes.mp4": b""})
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
 
 
-def test_it_works_from_the_keyboard_and_takes_stills(page, tmp_path):
+def test_it_works_from_the_keyboard_and_takes_photographs(page, site, tmp_path):
     Image.new("RGB", (100, 60), (10, 100, 110)).save(tmp_path / "dive.png")
-    expect(page.locator("#choose")).to_be_visible()
     with page.expect_file_chooser() as chooser:
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
     chooser.value.set_files(tmp_path / "dive.png")
-    previewed(page)
     expect(page.get_by_role("radio", name="Underwater")).to_be_checked()
+    settled(page)
+    expect(page.locator("#timeline")).to_be_hidden()
     page.locator("#picture").focus()
     for key in ("Tab", "End"):
         page.keyboard.press(key)
-    assert page.evaluate(LEVELS) == pytest.approx([100, 100], abs=1)
-    for key in ("Tab", "Space"):
+    assert colour(page, (0, 0.45, 1, 0.55)) == pytest.approx([10, 100, 110], abs=1)
+    for key in ("Tab", "Tab", "ArrowRight", "Tab", "ArrowLeft"):
         page.keyboard.press(key)
-    assert sum(page.evaluate(LEVELS)) / 2 * page.evaluate("picture.width") == pytest.approx(100 * 100, rel=0.02)
-    for key in ("Tab", "ArrowUp", "Tab", "ArrowLeft", "Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
-    expect(page.locator("#download")).to_be_focused()
-    result = page.request.get(page.url + "state").json()["clip"]["result"]
-    assert (result["verb"], result["strength"], result["name"]) == ("dark", 0.95, "dive.unmurk.png")
+    for _ in range(20):
+        if not page.evaluate("document.activeElement == run"):
+            page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#jobs b")).to_have_text("dive.unmurk.png")
+    expect(page.locator("#jobs .label")).to_have_text("Dark · strength 95%")
 
 
-def test_a_bad_file_is_named_and_not_kept(page, site):
-    drop(page, "notes.mp4", b"")
-    expect(page.get_by_role("alert")).to_have_text("notes.mp4: the file is empty")
-    assert not list(site.folder.glob("*/*"))
-
-
-def test_the_server_keeps_to_its_own_page_files_and_limit(site, night):
-    client = site.client
-    assert "default-src 'self'" in client.get("").headers["content-security-policy"]
-    assert client.get("state", headers={"Host": "elsewhere.invalid"}).status_code == 403
-    assert client.put("clips?name=a", content=b"1", headers={"Origin": "http://elsewhere.invalid"}).status_code == 403
-    for path in ("../state", "../wrong/state", "%2e%2e/app.py", "docs"):
-        assert client.get(path).status_code == 404
-    assert client.put("clips?name=a.mp4", content=bytes(LIMIT + 1)).status_code == 413
-    assert client.put("clips", params={"name": "../../up.mp4"}, content=night.read_bytes()).status_code == 204
-    assert [file.name for file in site.folder.rglob("*.mp4")] == ["input.mp4"]
-    assert client.get("clips/earlier/preview").status_code == 409
-
-
-@pytest.mark.skipif(os.name == "nt", reason="it cannot send these signals")
-def test_the_command_cleans_up_when_it_is_stopped(tmp_path, night):
-    (folder := tmp_path / "temporary").mkdir()
-    command, environment = [sys.executable, "-m", "unmurk", "ui", "--no-browser"], os.environ | {"TMPDIR": str(folder)}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment) as ui:
-        try:
-            address = ui.stdout.readline().strip()
-            httpx.put(address + "clips?name=a.mp4", content=night.read_bytes(), trust_env=False, timeout=60)
-            assert address.startswith("http://127.0.0.1:") and list(folder.rglob("input.mp4"))
-        finally:
-            ui.send_signal(signal.SIGTERM)
-        assert "Traceback" not in ui.communicate()[1]
-    assert not list(folder.glob("unmurk*"))
+def test_a_clip_that_needs_nothing_is_restored_only_once_something_is_chosen(page, tmp_path):
+    preview(page, ffmpeg(f"{PICTURE} {H264}", tmp_path / "fine.mp4"))
+    expect(page.locator("#reason")).to_contain_text("It needs nothing")
+    expect(button(page, RESTORE)).to_be_disabled()
+    page.get_by_label("Warmth").fill("0.2")
+    button(page, RESTORE).click()
+    expect(page.locator("#jobs .label")).to_have_text("Colour only · warmth +20")

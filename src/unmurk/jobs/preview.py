@@ -12,13 +12,14 @@ from unmurk.jobs.destination import PathLike, Task, beside, check_replaceable, n
 from unmurk.jobs.glances import glance_at, telling_start
 from unmurk.jobs.identity import named_files
 from unmurk.jobs.job import Listener
-from unmurk.jobs.trial import try_out
+from unmurk.jobs.trial import Trial, try_out
 from unmurk.media.footage import Footage
 from unmurk.media.pictures import WRITABLE_SUFFIXES
 from unmurk.media.reading import for_methods, open_footage
 from unmurk.media.simple import VIDEO_SUFFIXES, write_picture, write_video
 from unmurk.media.viewing import View, side_by_side
 from unmurk.settings import Excerpt, Output, Settings, Water
+from unmurk.stages.grade.lut import Converted, Lut
 
 _SECONDS = 3
 # The pixels that are shown and those that the method is given, which bound a preview's time. 1080p has two million.
@@ -45,18 +46,8 @@ def make_preview(
         check_replaceable(target, [path, *named_files(settings).values()], overwrite=options.overwrite)
         if output is not None and names_folder(output):
             target.parent.mkdir(parents=True, exist_ok=True)
-    fitted, shown = _choose(clip, settings, excerpt)
-    with explaining("write", target), appearing(target) as draft, tempfile.TemporaryDirectory() as folder:
-        draft.touch()  # a place that cannot be written is refused before the work
-        trial = try_out(clip, fitted, shown, settings, options, Path(folder), listener)
-        before = View.of(clip.part(shown))
-        after = replace(View.of(trial.result), size=before.size)
-        suffix = target.suffix.lower()
-        if suffix in WRITABLE_SUFFIXES:
-            write_picture(draft, side_by_side(before.frame(len(shown) // 2), after.frame(len(shown) // 2)), suffix)
-        else:
-            pairs = map(side_by_side, before.frames(), after.frames(), strict=False)
-            write_video(draft, pairs, clip.nominal_rate, Output(crf=16), suffix)
+    fitted, shown = choose_frames(clip, settings, excerpt)
+    trial = write_comparison(clip, fitted, shown, settings, options, target, listener)
     if clip.cut_short or clip.holes or clip.lost:
         listener.say("it is cut short or damaged: a run restores what can be read")
     start, end = (round(float(clip.time(number) - clip.time(0)), 3) for number in (shown.start, shown.stop))
@@ -70,6 +61,32 @@ def make_preview(
     )
 
 
+def write_comparison(
+    clip: Footage,
+    fitted: range,
+    shown: range,
+    settings: Settings,
+    options: Output,
+    target: Path,
+    listener: Listener,
+    lut: Lut | None = None,
+) -> Trial:
+    """The frames `shown`, before on the left and after on the right. Those before go through `lut`."""
+    with explaining("write", target), appearing(target) as draft, tempfile.TemporaryDirectory() as folder:
+        draft.touch()  # a place that cannot be written is refused before the work
+        trial = try_out(clip, fitted, shown, settings, options, Path(folder), listener)
+        given = View.of(clip.part(shown))
+        sides = Converted(given, lut) if lut else given, replace(View.of(trial.result), size=given.size)
+        suffix = target.suffix.lower()
+        if suffix in WRITABLE_SUFFIXES:
+            middle = len(shown) // 2
+            write_picture(draft, side_by_side(*(next(side.frames(middle, middle + 1)) for side in sides)), suffix)
+        else:
+            pairs = map(side_by_side, *(side.frames() for side in sides), strict=False)
+            write_video(draft, pairs, clip.nominal_rate, Output(crf=16), suffix)
+    return trial
+
+
 def _target(path: Path, output: PathLike | None, *, still: bool) -> Path:
     if output is None or names_folder(output):
         # The mark keeps a batch from taking the preview for an input.
@@ -80,7 +97,7 @@ def _target(path: Path, output: PathLike | None, *, still: bool) -> Path:
     return Path(output)
 
 
-def _choose(clip: Footage, settings: Settings, excerpt: Excerpt) -> tuple[range, range]:
+def choose_frames(clip: Footage, settings: Settings, excerpt: Excerpt) -> tuple[range, range]:
     """The file's frames that the method is given, and those among them that are shown."""
     verb = methods.verb_of(settings)
     denoises = verb == "dark" or (isinstance(settings, Water) and settings.denoise)

@@ -1,6 +1,6 @@
 """Footage as a screen shows it, for comparing: upright, with square pixels and BT.709's colours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -37,6 +37,9 @@ class View:
 
     def __len__(self) -> int:
         return len(self.footage)
+
+    def key_frames(self) -> Sequence[int]:
+        return self.footage.key_frames()
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         for frame in self.footage.frames(start, stop):

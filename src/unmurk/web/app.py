@@ -1,23 +1,16 @@
-"""The page's routes, and who may use them."""
+"""The page's server, and who may use it."""
 
 import mimetypes
-import shutil
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Annotated, Literal
 
-from fastapi import Body, Depends, FastAPI, Header, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
 from starlette.middleware.base import RequestResponseEndpoint
-from starlette.requests import ClientDisconnect
 
-from unmurk.errors import UnmurkError, explaining
-from unmurk.settings import VERBS, Preset, Settings
-from unmurk.web.studio import Busy, Facts, Kind, Studio, Upload
+from unmurk.web.routes import routes_for
+from unmurk.web.studio import Studio
 
 # Windows takes them from its registry, which may call scripts plain text. A browser then refuses to run them.
 _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -28,23 +21,32 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_OLD_ADDRESS = (
+    "unmurk was started again, and has a new address: use the tab that it opened, or the address that it printed. "
+    "Your results are in their folder, and the queue carries on."
+)
 
 
 def create_app(port: int, key: str, most_bytes: int, results: Path) -> FastAPI:
     """Everything lies under /`key`/, which keeps out the machine's other users."""
-    folder = tempfile.TemporaryDirectory(prefix="unmurk-", ignore_cleanup_errors=True)
-    studio = Studio(Path(folder.name), results)
+    studio = Studio(results)
     for suffix, kind in _MEDIA_TYPES.items():
         mimetypes.add_type(kind, suffix)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with folder:
+        try:
+            studio.start()
             yield
+        finally:
             studio.close()
 
     app = FastAPI(openapi_url=None, lifespan=lifespan)
-    app.mount(f"/{key}", _routes(studio, most_bytes))
+    app.mount(f"/{key}", routes_for(studio, most_bytes))
+
+    @app.exception_handler(404)
+    async def from_another_start(_: Request, __: Exception) -> Response:
+        return PlainTextResponse(_OLD_ADDRESS, 404)
 
     @app.middleware("http")
     async def only_its_own_page(request: Request, proceed: RequestResponseEndpoint) -> Response:
@@ -57,83 +59,3 @@ def create_app(port: int, key: str, most_bytes: int, results: Path) -> FastAPI:
         return response
 
     return app
-
-
-def _routes(studio: Studio, most_bytes: int) -> FastAPI:
-    routes = FastAPI(openapi_url=None)
-
-    async def current(clip: str) -> Upload:
-        if not studio.upload or studio.upload.id != clip:
-            raise HTTPException(409, "another tab has opened a different clip")
-        return studio.upload
-
-    Current = Annotated[Upload, Depends(current)]
-
-    @routes.get("/state")
-    async def state() -> Facts:
-        busy = studio.busy  # first, so that a run which ends meanwhile is among the results
-        return {
-            "preset": Settings.preset,
-            "strength": Settings.strength,
-            "limit": most_bytes,
-            "clip": studio.state(),
-            "busy": busy,
-            "folder": str(studio.results).encode(errors="replace").decode(),
-            "results": [run.facts for run in studio.finished().values()],
-        }
-
-    @routes.exception_handler(Busy)
-    async def refuse(_: Request, error: Busy) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 409)
-
-    @routes.put("/clips", status_code=204)
-    async def receive(request: Request, name: str, content_length: Annotated[int, Header()]) -> None:
-        too_large = HTTPException(413, f"{name} is over the limit of {most_bytes / 1e9:g} GB")
-        if content_length > most_bytes:
-            raise too_large
-        studio.check_idle()
-        upload = studio.place_for(name)
-        try:
-            with explaining("store", upload.path), upload.path.open("wb") as file:
-                async for chunk in request.stream():
-                    if file.tell() + len(chunk) > most_bytes:
-                        raise too_large
-                    file.write(chunk)
-            await run_in_threadpool(studio.inspect, upload)
-            studio.adopt(upload)
-        except Busy:
-            raise
-        except (UnmurkError, ClientDisconnect) as error:
-            raise HTTPException(400, upload.in_own_words(error)) from error
-        finally:
-            if studio.upload is not upload:
-                shutil.rmtree(upload.path.parent, ignore_errors=True)
-
-    @routes.post("/clips/{clip}/{kind}", status_code=204)
-    async def start(
-        upload: Current,
-        kind: Kind,
-        verb: Annotated[Literal["dark", "water", "deflicker"], Body()],
-        preset: Annotated[Preset, Body()],
-        strength: Annotated[float, Body(ge=0, le=1)],
-    ) -> None:
-        studio.start(upload, kind, VERBS[verb](preset=preset, strength=strength))
-
-    @routes.delete("/clips/{clip}/{kind}", status_code=204)
-    async def discard(upload: Current, kind: Kind) -> None:
-        studio.discard(upload, kind)
-
-    @routes.get("/clips/{clip}/preview")
-    async def send_preview(upload: Current) -> FileResponse:
-        if not ((work := upload.works.get("preview")) and work.file):
-            raise HTTPException(404, "there is no preview yet")
-        return FileResponse(work.file)
-
-    @routes.get("/results/{result}")
-    async def send_result(result: str) -> FileResponse:
-        if not ((run := studio.finished().get(result)) and run.file and run.file.is_file()):
-            raise HTTPException(404, "that result is no longer in its folder")
-        return FileResponse(run.file, filename=run.file.name)
-
-    routes.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
-    return routes

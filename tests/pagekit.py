@@ -1,4 +1,7 @@
-"""The page's server in this process, and Chromium on it. A test module takes it with `pytest_plugins`."""
+"""The page's server in this process, and Chromium on it.
+
+A test module imports it, and then takes its fixtures with `pytest_plugins`; hence PYTEST_DONT_REWRITE.
+"""
 
 import shutil
 import socket
@@ -18,9 +21,11 @@ from unmurk.settings import Dark
 from unmurk.web.app import create_app
 
 LIMIT = 200_000
+_PATIENCE = 180  # seconds, which allow for compiling the kernels on a busy machine
 # The mean R, G and B of a part of the canvas, which is given in shares of it.
 _COLOUR = """([left, top, right, bottom]) => {
-    const { width, height } = picture, box = [left * width, top * height, (right - left) * width, (bottom - top) * height];
+    const { width, height } = picture;
+    const box = [left * width, top * height, (right - left) * width, (bottom - top) * height];
     const { data } = picture.getContext("2d").getImageData(...box.map(Math.round)), sums = [0, 0, 0, 0];
     data.forEach((value, index) => (sums[index % 4] += value));
     return sums.slice(0, 3).map((sum) => sum / (data.length / 4));
@@ -29,28 +34,34 @@ _COLOUR = """([left, top, right, bottom]) => {
 
 class Site:
     def __init__(self, results, temporary):
-        self.results, self.temporary, self.port, self.starts, self._running = results, temporary, 0, 0, ExitStack()
+        self.results, self.temporary, self.starts, self._running = results, temporary, 0, ExitStack()
+        self._socket = socket.create_server(("127.0.0.1", 0))  # held throughout, or another process could take its port
+        self.port = self._socket.getsockname()[1]
 
     def start(self):
         """Again on the same port, with another key."""
-        listening = self._running.enter_context(socket.create_server(("127.0.0.1", self.port)))
-        self.port, self.starts = listening.getsockname()[1], self.starts + 1
+        listening = self._running.enter_context(self._socket.dup())
+        self.starts += 1
         app = create_app(self.port, f"key{self.starts}", LIMIT, self.results)
         server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
         (thread := Thread(target=server.run, args=[[listening]])).start()
         self._running.callback(thread.join)
         self._running.callback(setattr, server, "should_exit", True)
         self.url = f"http://127.0.0.1:{self.port}/key{self.starts}/"
-        self.client = self._running.enter_context(httpx.Client(base_url=self.url, trust_env=False, timeout=60))
+        self.client = self._running.enter_context(httpx.Client(base_url=self.url, trust_env=False, timeout=_PATIENCE))
 
     def stop(self):
         self._running.close()
+
+    def close(self):
+        self.stop()
+        self._socket.close()
 
     def state(self):
         return self.client.get("state").json()
 
     def until(self, holds):
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + _PATIENCE
         while not holds(state := self.state()):
             assert time.monotonic() < deadline, state
             time.sleep(0.02)
@@ -73,20 +84,24 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     (site := Site(tmp_path / "results", folder)).start()
     yield site
-    site.stop()
+    site.close()
     assert not list(folder.iterdir())
 
 
 @pytest.fixture
 def method(monkeypatch):
     """In place of the verbs: dark doubles the light, and the others add a half. It can be held up, and can fail."""
-    own = SimpleNamespace(flowing=Event(), error=None, starts=[])
+    own = SimpleNamespace(flowing=Event(), error=None, starts=[], learn=lambda report: None)
     own.flowing.set()
 
     class Held(Gain):
         def __init__(self, clip, settings, runtime, guide):
             super().__init__(clip, settings, runtime, guide)
             self.report, self.gain = runtime.report, 2 if isinstance(settings, Dark) else 1.5
+
+        def learn(self):
+            own.learn(self.report)
+            return super().learn()
 
         def restore(self, learned, start, stop):
             if own.error:
@@ -111,10 +126,11 @@ def browser():
 @pytest.fixture
 def page(request, browser, site):
     """Fails a test in which the page throws, or asks for anything that is not its own. A parameter sets options."""
-    expect.set_options(timeout=15_000)
+    expect.set_options(timeout=1000 * _PATIENCE)
     # Without motion, a preview opens paused.
     options = {"viewport": {"width": 1100, "height": 700}, "reduced_motion": "reduce"} | getattr(request, "param", {})
     context, faults, own = browser.new_context(**options), [], (f"http://127.0.0.1:{site.port}/", "data:")
+    context.set_default_timeout(1000 * _PATIENCE)
     context.on("weberror", lambda fault: faults.append(fault.error))
     context.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
     (page := context.new_page()).goto(site.url)
@@ -141,7 +157,7 @@ def drop(page, files):
 
 def settled(page):
     """Until the picture shows what the controls say."""
-    page.wait_for_function("() => stage.ariaBusy == 'false' && opening.hidden", timeout=15_000)
+    page.wait_for_function("() => stage.ariaBusy == 'false' && opening.hidden")
 
 
 def preview(page, path, name=None):

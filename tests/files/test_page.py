@@ -1,6 +1,8 @@
 """One clip on the page, and what goes wrong with it."""
 
 import errno
+import re
+from threading import Semaphore
 
 import pytest
 from filekit import H264, PICTURE, ffmpeg, frame_times, source
@@ -49,7 +51,6 @@ def test_a_double_click_is_one_action_and_a_cancelled_run_resumes(page, site, me
     method.flowing.clear()
     button(page, RESTORE).dblclick(delay=60)
     expect(statuses(page)).to_contain_text(["40%, "])
-    expect(statuses(page)).to_contain_text([" s left"])
     button(page, "Cancel").dblclick(delay=60)
     expect(statuses(page)).to_have_text(["Cancelled"])
     button(page, "Resume").dispatch_event("click", {"detail": 2})  # wherever the second click lands
@@ -61,6 +62,27 @@ def test_a_double_click_is_one_action_and_a_cancelled_run_resumes(page, site, me
     button(page, "Resume").click()
     expect(statuses(page)).to_contain_text(["Finished"])
     assert method.starts == [10, 20] and site.written() == ["night.unmurk.mp4"]
+
+
+def test_darks_three_stages_fill_one_bar(page, method, night):
+    preview(page, night)
+    turns, bar = Semaphore(0), page.locator("#jobs progress")
+
+    def learn(report):
+        for stage in "sampling", "learning":
+            report(stage, 8, 8, "steps")
+            assert turns.acquire(timeout=180)
+
+    method.learn = learn
+    method.flowing.clear()
+    button(page, RESTORE).click()
+    for share in 0.1, 0.15, 0.49:
+        page.wait_for_function(f"() => Math.abs(jobs.querySelector('progress')?.value - {share}) < 0.001")
+        turns.release()
+    expect(bar).to_have_count(1)
+    expect(statuses(page)).to_have_text([re.compile(r"4[89]%, \d+ (s|min) left")])
+    method.flowing.set()
+    expect(statuses(page)).to_contain_text(["Finished"])
 
 
 def test_nothing_is_restored_while_a_file_opens_and_the_new_clip_gets_a_fresh_view(page, site, night, tmp_path):

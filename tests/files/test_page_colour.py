@@ -126,18 +126,19 @@ def test_the_timeline_previews_any_moment_keeps_white_and_saves_a_still(page, si
     page.locator("#wipe").fill("0")
     page.wait_for_function("() => [...thumbnails.children].filter((one) => one.naturalWidth).length == 12")
 
-    def move(time):
+    def move(time, within=3):
         page.get_by_label("The moment to preview").fill(str(time))
         page.wait_for_function("() => poster.hidden")
         settled(page)
         expect(page.locator("#now")).to_have_text(f"0:0{time:.1f}")
-        page.wait_for_function(f"() => Math.abs(picture.getContext('2d').getImageData(picture.width / 2, picture.height / 2, 1, 1).data[1] - {106 + 10 * time}) < 3")  # fmt: skip
+        green = "picture.getContext('2d').getImageData(picture.width / 2, picture.height / 2, 1, 1).data[1]"
+        page.wait_for_function(f"() => Math.abs({green} - {106 + 10 * time}) < {within}")
 
     move(0)
     move(1.2)
     pick(page, 0.5, 0.5)
     assert site.state()["clip"]["choices"]["white"].endswith("@1.2000")
-    move(6)
+    move(6, within=7)  # white's gains take 4 levels of green
     assert np.ptp(on_screen(page, SLATE)) < 10  # it was 20, and the gains of a darker moment overshoot a little
     button(page, "Save still").click()
     expect(page.locator("#jobs b")).to_have_text("rising at 0m06.00s.unmurk.png")

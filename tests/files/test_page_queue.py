@@ -41,7 +41,8 @@ def test_a_dropped_folder_is_restored_after_the_tab_is_closed(page, site, method
             "Input.dispatchDragEvent", {"type": kind, "x": 99, "y": 99, "data": data | {"dragOperationsMask": 1}}
         )
     expect(page.locator("#notice")).to_contain_text("a.LRV, a.unmurk.mp4.")
-    drop(page, {"b.mp4": night.read_bytes(), "broken.mp4": b"", "c.mp4": night.read_bytes()})
+    drop(page, {"b.mp4": night.read_bytes(), "b.THM": b"1", "broken.mp4": b"", "c.mp4": night.read_bytes()})
+    expect(page.locator("#notice")).to_contain_text(": b.THM.")
     expect(page.get_by_role("alert")).to_contain_text("broken.mp4: the file is empty")
     expect(page.locator("#clips small")).to_have_text(["Dark", "Dark", "Needs nothing", "Dark", "Dark"])
     button(page, "Remove c.mp4").click()
@@ -116,9 +117,28 @@ def test_two_servers_share_a_results_folder_but_not_a_queue(site, method, night)
     site.until(held_up)
     (other := Site(site.results, site.temporary)).start()
     assert other.state()["jobs"] == []
-    other.stop()
+    other.client.post(f"{other.open(night, 'other.mp4')}/jobs/restore")
+    other.close()
     method.flowing.set()
     site.until(are("done"))
+    site.stop()
+    site.start()  # the queue that was left is found, though it is not the first
+    site.until(are("done"))
+    assert site.written() == ["night.unmurk.mp4", "other.unmurk.mp4"]
+
+
+def test_the_verb_follows_the_suggestion_through_a_lut_until_one_is_chosen(site, night):
+    client, clip = site.client, site.open(night)
+
+    def verb_after(method, part, **body):
+        client.request(method, f"{clip}/{part}", **body).raise_for_status()
+        return site.state()["clip"]["choices"]["verb"]
+
+    lift = b"LUT_1D_SIZE 2\n0.4 0.4 0.4\n1 1 1\n"
+    assert verb_after("PUT", "lut?name=lift.cube", content=lift) == "none"
+    assert verb_after("DELETE", "lut") == "dark"
+    assert verb_after("PUT", "settings?name=a.toml", content=b'format = 1\nverb = "dark"') == "dark"
+    assert verb_after("PUT", "lut?name=lift.cube", content=lift) == "dark"
 
 
 @pytest.mark.parametrize(("text", "cause"), [('{"format": 2}', "newer unmurk"), ('{"format": 1, "jobs": [', "damaged")])
@@ -180,7 +200,7 @@ def test_the_command_cleans_up_when_it_is_stopped(tmp_path, night):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment) as ui:
         try:
             address = ui.stdout.readline().strip()
-            httpx.put(address + "clips?name=a.mp4", content=night.read_bytes(), trust_env=False, timeout=60)
+            httpx.put(address + "clips?name=a.mp4", content=night.read_bytes(), trust_env=False, timeout=180)
             assert address.startswith("http://127.0.0.1:") and list(tmp_path.glob("results/*/*/input.mp4"))
         finally:
             ui.send_signal(signal.SIGTERM)

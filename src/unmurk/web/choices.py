@@ -1,6 +1,7 @@
 """What is chosen for a clip, as the page's controls change it and as settings files hold it."""
 
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ class Choices:
     def changes_nothing(self) -> bool:
         return self.verb == NO_VERB and not self.settings.has_colour_controls
 
-    @property
+    @cached_property
     def facts(self) -> Facts:
         """`others` came from a settings file, and have no control."""
         names = (*_CONTROLS, *_SWITCHES.get(self.verb, ()))

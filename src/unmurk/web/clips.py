@@ -33,6 +33,7 @@ class Clip:
     choices: Choices = field(default_factory=Choices)
     at: float = 0  # where the preview starts, in seconds
     about: Facts = field(default_factory=dict)
+    verb_is_chosen: bool = False  # by the user; until then it follows the suggestion
     _surveyed: Settings | None = None
 
     @property
@@ -50,7 +51,7 @@ class Clip:
         return frame_at("the moment", time, self.footage)
 
     def survey(self, choices: Choices) -> None:
-        """Take these choices, and look at the clip through their LUT. A verb that was suggested follows."""
+        """Take these choices, and look at the clip through their LUT."""
         seen = Settings(input_lut=choices.lut)
         if seen != self._surveyed:
             footage, (height, width) = self.footage, View.of(self.footage).size
@@ -58,7 +59,7 @@ class Clip:
             if not self.about:
                 latest = max(0, len(footage) - round(_LEAD * footage.rate))
                 self.at = self.time_of(min(telling_start(glances, found.verb or "deflicker"), latest))
-            if choices.verb == self.choices.verb == self.about.get("verb"):
+            if not self.verb_is_chosen:
                 choices = choices.for_verb(found.verb)
             self._surveyed = seen
             self.about = {

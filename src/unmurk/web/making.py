@@ -57,7 +57,7 @@ class Job:
         )
 
     def is_like(self, other: Job) -> bool:
-        return all(getattr(self, name) == getattr(other, name) for name in ("kind", "clip", "choices", "at"))
+        return (self.clip, self.kind, self.choices, self.at) == (other.clip, other.kind, other.choices, other.at)
 
     def choose_output(self, results: Path, taken: Collection[Path | None]) -> None:
         """One that no other file or run has."""
@@ -82,7 +82,7 @@ class Job:
         assert self.output
         with explaining("write", self.output.parent):
             self.output.parent.mkdir(parents=True, exist_ok=True)
-        notes = self._write(self.output, settings, Listener(progress.report))
+        notes = self._write(self.output, settings, progress.listener)
         self.notes = [self.in_own_words(note) for note in notes]
         self.bytes = self.output.stat().st_size if self.output.is_file() else None
 

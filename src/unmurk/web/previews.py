@@ -4,18 +4,17 @@ It is made at full strength and with no grade. The browser blends its halves and
 the grade itself fills here, so those controls need no new preview.
 """
 
-import hashlib
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from pathlib import Path
+from urllib.parse import urlencode
 
 import numpy as np
 
 from unmurk.frames import Frame
 from unmurk.jobs.colour import input_lut
-from unmurk.jobs.job import Listener
 from unmurk.jobs.preview import choose_frames, write_comparison
 from unmurk.media.reading import open_footage
 from unmurk.media.viewing import levels
@@ -32,7 +31,22 @@ from unmurk.web.store import Facts
 
 _TABLE_SIZE = 33
 _SETTLING = 0.4  # seconds for which a control must rest, where a picture stands in meanwhile
-_NO_GRADE = {name: getattr(Settings, name) for name in ("exposure", "warmth", "tint", "saturation", "contrast")}
+
+
+@dataclass(frozen=True)
+class Look:
+    """The settings that need no new preview. They are all in a table's address, so it cannot be another's."""
+
+    strength: float
+    exposure: float
+    warmth: float
+    tint: float
+    saturation: float
+    contrast: float
+    white: str | None = None
+
+
+_NO_LOOK = {one.name: getattr(Settings, one.name) for one in fields(Look)}
 
 
 @dataclass(frozen=True)
@@ -72,7 +86,7 @@ class Recipe:
 
 
 def _bare(settings: Settings, *, has_verb: bool = True) -> Settings:
-    return replace(settings, **_NO_GRADE, white=None, strength=float(has_verb))
+    return replace(replace(settings, **_NO_LOOK), strength=float(has_verb))
 
 
 @dataclass(eq=False)
@@ -99,13 +113,13 @@ class Preview:
         return min(1, settings.strength / own) if (own := self.recipe.settings.strength) else 1
 
     def facts(self, settings: Settings) -> Facts:
-        clip, graded = self.recipe.clip, [getattr(settings, name) for name in (*_NO_GRADE, "white", "strength")]
+        clip, look = self.recipe.clip, {name: one for name in _NO_LOOK if (one := getattr(settings, name)) is not None}
         return {
             "id": self.file.name,
             "times": list(map(clip.time_of, self.recipe.shown)),
             "rate": float(clip.footage.nominal_rate),
             "blend": self.blend(settings),
-            "table": hashlib.sha256(repr([self.file, graded]).encode()).hexdigest()[:16],
+            "table": f"previews/{self.file.name}/table?{urlencode(look)}",
         }
 
 
@@ -167,7 +181,7 @@ class Previews:
         recipe, progress = preview.recipe, preview.progress
         if progress.stopping.wait(_SETTLING if self.shown else 0):
             return
-        clip, listener = recipe.clip, Listener(progress.report)
+        clip, listener = recipe.clip, progress.listener
         try:
             with on_a_device(recipe.settings, wait=False) as settings:
                 lut = input_lut(settings, clip.footage.hdr)

@@ -2,9 +2,11 @@
 
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Event
 from time import monotonic
 
+from unmurk.jobs.job import Listener
 from unmurk.jobs.run import RESTORING
 from unmurk.web.store import Facts
 
@@ -17,16 +19,23 @@ class Progress:
     expected: float | None = None  # seconds for the whole, from a preview
     stopping: Event = field(default_factory=Event)
     share: float = 0
+    note: str = ""  # why nothing moves, as while kernels are compiled
     _began: float = field(default_factory=lambda: monotonic())
     _stage: str = ""
     _start: tuple[float, float, float] = (0, 0, 0)  # the time, the share and the stage's own share, when it began
     _end: float | None = None  # when it will be done, at its own pace
+
+    @property
+    def listener(self) -> Listener:
+        return Listener(self.report, partial(setattr, self, "note"))
 
     def report(self, stage: str, done: int, total: int, unit: str) -> None:
         """It stops the work by raising."""
         if self.stopping.is_set():
             raise CancelledError
         now, part = monotonic(), done / max(1, total)
+        if done:
+            self.note = ""
         if self._stage not in (stage, RESTORING):
             self._stage, self._start = stage, (now, self.share, part)
         began, base, first = self._start
@@ -50,4 +59,9 @@ class Progress:
 
     @property
     def facts(self) -> Facts:
-        return {"share": self.share, "restoring": self._stage == RESTORING, "left": self.seconds_left}
+        return {
+            "share": self.share,
+            "restoring": self._stage == RESTORING,
+            "left": self.seconds_left,
+            "note": self.note,
+        }

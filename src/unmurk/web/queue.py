@@ -4,6 +4,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from threading import RLock
 
@@ -16,6 +17,8 @@ from unmurk.web.device import on_a_device
 from unmurk.web.making import Job, Status
 from unmurk.web.progress import Progress
 from unmurk.web.store import Facts, Store
+
+_text = lru_cache(Choices.text)  # the whole queue is written at each step, and most of its jobs share their choices
 
 
 class Queue:
@@ -39,31 +42,31 @@ class Queue:
             if job.status == "waiting":
                 self._submit(job)
 
-    def add(self, job: Job) -> None:
+    def add(self, *jobs: Job) -> None:
         """Asking twice is asking once, unless the result has left its folder."""
         with self._lock:
-            same = next((other for other in self.jobs if other.is_like(job)), None)
-            if same and (same.status != "done" or (same.output and same.output.exists())):
-                self.resume(same)
-                return
-            self.jobs = [*(other for other in self.jobs if other is not same), job]
+            for job in jobs:
+                same = next((other for other in self.jobs if other.is_like(job)), None)
+                if same and (same.status != "done" or (same.output and same.output.exists())):
+                    self._wake(same)
+                else:
+                    self.jobs = [*(other for other in self.jobs if other is not same), job]
+                    self._submit(job)
             self._save()
-            self._submit(job)
 
     def resume(self, job: Job) -> None:
         with self._lock:
-            if job.status in ("cancelled", "failed"):
-                job.status, job.problem, job.progress = "waiting", None, Progress()
-                self._save()
-                self._submit(job)
+            self._wake(job)
+            self._save()
 
-    def cancel(self, job: Job) -> None:
+    def cancel(self, *jobs: Job) -> None:
         """Its work so far is kept. One that is too near its end to stop is done all the same."""
         with self._lock:
-            if job.status in ("waiting", "working"):
-                job.status = "cancelled"
-                job.progress.stopping.set()
-                self._save()
+            for job in jobs:
+                if job.status in ("waiting", "working"):
+                    job.status = "cancelled"
+                    job.progress.stopping.set()
+            self._save()
 
     def remove(self, job: Job) -> None:
         """From the list, with its unfinished work. A result stays in its folder."""
@@ -82,6 +85,11 @@ class Queue:
                 job.progress.stopping.set()
         self._long.shutdown()
         self._short.shutdown()
+
+    def _wake(self, job: Job) -> None:
+        if job.status in ("cancelled", "failed"):
+            job.status, job.problem, job.progress = "waiting", None, Progress(job.progress.expected)
+            self._submit(job)
 
     def _submit(self, job: Job) -> None:
         (self._long if job.kind == "restore" else self._short).submit(self._take_turn, job, job.progress)
@@ -124,13 +132,14 @@ class Queue:
             "problem": job.problem,
             "name": clip.name,
             "copy": clip.path.relative_to(folder).as_posix(),
-            "settings": job.choices.text(folder),
+            "settings": _text(job.choices, folder),
             "at": job.at,
             "output": job.output and job.output.relative_to(self._results).as_posix(),
         }
 
     def _read(self, stored: Facts, clips: dict[str, Clip]) -> Job:
         choices = Choices.parse(stored["settings"], self._store.folder)
-        clip = clips.setdefault(stored["copy"], Clip(stored["name"], self._store.folder / stored["copy"], choices))
+        clip = Clip(stored["name"], self._store.folder / stored["copy"], choices, verb_is_chosen=True)
+        clip = clips.setdefault(stored["copy"], clip)
         output = stored["output"] and self._results / stored["output"]
         return Job(stored["kind"], clip, choices, stored["at"], stored["status"], output, stored["problem"])

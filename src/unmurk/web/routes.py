@@ -1,6 +1,7 @@
 """What the page can ask of the studio. Whatever changes the state is followed by a fresh look at it."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -16,6 +17,7 @@ from unmurk.settings.files import load_settings, to_toml
 from unmurk.web.choices import Choices
 from unmurk.web.clips import Clip
 from unmurk.web.making import Job, Kind
+from unmurk.web.previews import Look, Preview, Previews, table_of
 from unmurk.web.store import Facts, safe_stem
 from unmurk.web.studio import Studio
 from unmurk.web.uploads import received
@@ -38,6 +40,7 @@ def routes_for(studio: Studio, most_bytes: int) -> FastAPI:
         return studio.state() | {"limit": most_bytes, "suffixes": INPUT_SUFFIXES, "defaults": Choices().facts}
 
     _add_clips(routes, studio, most_bytes)
+    _add_previews(routes, studio.previews)
     _add_jobs(routes, studio)
     routes.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     return routes
@@ -94,8 +97,7 @@ def _add_clips(routes: FastAPI, studio: Studio, most_bytes: int) -> None:
     @routes.put("/clips/{id}/settings")
     async def load(request: Request, clip: Known, name: str) -> list[str]:
         async with received(request, studio.store, name, "settings.toml", _LARGEST_SETTINGS) as path:
-            choices, notes = clip.choices.loading(load_settings(path))
-            await run_in_threadpool(studio.choose, clip, choices)
+            notes = await run_in_threadpool(studio.load, clip, load_settings(path))
         shutil.rmtree(path.parent)
         return notes
 
@@ -121,15 +123,23 @@ def _add_clips(routes: FastAPI, studio: Studio, most_bytes: int) -> None:
     def order(clip: Known, kind: Kind, at: Time = 0) -> None:
         studio.order(kind, clip, at if kind == "still" else None)
 
-    @routes.get("/previews/{name}")
-    def preview(name: str) -> FileResponse:
-        if not ((shown := studio.previews.shown) and shown.file.name == name):
-            raise HTTPException(404, "a newer preview has taken its place")
-        return FileResponse(shown.file)
 
-    @routes.get("/table")
-    def table() -> Response:
-        return Response(studio.table(), media_type="application/octet-stream")
+def _add_previews(routes: FastAPI, previews: Previews) -> None:
+    async def known(name: str) -> Preview:
+        if not ((shown := previews.shown) and shown.file.name == name):
+            raise HTTPException(404, "a newer preview has taken its place")
+        return shown
+
+    Known = Annotated[Preview, Depends(known)]
+
+    @routes.get("/previews/{name}")
+    def media(preview: Known) -> FileResponse:
+        return FileResponse(preview.file)
+
+    @routes.get("/previews/{name}/table")
+    def table(preview: Known, look: Annotated[Look, Depends()]) -> Response:
+        grade = preview.grade(replace(preview.recipe.settings, **vars(look)))
+        return Response(table_of(grade), media_type="application/octet-stream")
 
 
 def _add_jobs(routes: FastAPI, studio: Studio) -> None:
@@ -148,12 +158,11 @@ def _add_jobs(routes: FastAPI, studio: Studio) -> None:
 
     @routes.delete("/jobs")
     def cancel_all() -> None:
-        for job in reversed(queue.jobs):
-            queue.cancel(job)
+        queue.cancel(*queue.jobs)
 
     @routes.post("/jobs/{id}/{action}")
     def act(job: Known, action: Literal["cancel", "resume", "remove"]) -> None:
-        {"cancel": queue.cancel, "resume": queue.resume, "remove": queue.remove}[action](job)
+        getattr(queue, action)(job)
 
     @routes.get("/jobs/{id}/result")
     def result(job: Known) -> FileResponse:

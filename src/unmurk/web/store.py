@@ -7,7 +7,7 @@ import shutil
 import uuid
 from collections.abc import Collection
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -24,11 +24,11 @@ type Facts = dict[str, Any]
 
 class Store:
     def __init__(self, results: Path) -> None:
-        """It takes the first folder that no other server holds."""
+        """It takes a folder that no other server holds: one with a queue, if there is any."""
         with explaining("write", results):
             results.mkdir(parents=True, exist_ok=True)
-            for number in count(1):
-                self.folder = results / f".unmurk-queue-{number}"
+            queued = sorted(file.parent for file in results.glob(".unmurk-queue-*/queue.json"))
+            for self.folder in chain(queued, (results / f".unmurk-queue-{number}" for number in count(1))):
                 self.folder.mkdir(0o700, exist_ok=True)
                 self._lock = FileLock(self.folder / "lock", blocking=False, thread_local=False)
                 with suppress(Timeout):

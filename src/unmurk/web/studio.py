@@ -8,10 +8,12 @@ from pathlib import Path
 from threading import RLock
 
 from unmurk.errors import UnmurkError
+from unmurk.settings import Settings
+from unmurk.settings.files import Saved
 from unmurk.web.choices import Choices
 from unmurk.web.clips import Clip
 from unmurk.web.making import Job, Kind
-from unmurk.web.previews import Previews, table_of
+from unmurk.web.previews import Previews
 from unmurk.web.progress import Progress
 from unmurk.web.queue import Queue
 from unmurk.web.store import Facts, Store
@@ -42,7 +44,6 @@ class Studio:
 
     def open(self, clip: Clip, *, show: bool) -> None:
         clip.survey(clip.choices)
-        clip.choices = clip.choices.for_verb(clip.about["verb"])
         with self._lock:
             self.clips[clip.id] = clip
             if show or not self.current:
@@ -66,6 +67,15 @@ class Studio:
     def edit(self, clip: Clip, edits: Facts) -> None:
         with self._lock:
             self.choose(clip, clip.choices.edited(edits))
+            clip.verb_is_chosen |= "verb" in edits
+
+    def load(self, clip: Clip, saved: Saved) -> list[str]:
+        """What to tell the user."""
+        with self._lock:
+            choices, notes = clip.choices.loading(saved)
+            clip.verb_is_chosen |= type(saved.settings) is not Settings
+            self.choose(clip, choices)
+            return notes
 
     def move(self, clip: Clip, time: float) -> None:
         with self._lock:
@@ -78,27 +88,19 @@ class Studio:
             for other in self.clips.values():
                 lut = None if other.footage.hdr else clip.choices.lut  # HDR is converted without one
                 other.choices = clip.choices.having(white=other.choices.settings.white, input_lut=lut)
-
-    def table(self) -> bytes:
-        with self._lock:
-            shown = self.previews.shown
-            return table_of(shown.grade(shown.recipe.clip.choices.to_run)) if shown else b""
+                other.verb_is_chosen = True
 
     def order(self, kind: Kind, clip: Clip, at: float | None = None) -> None:
         with self._lock:
             if kind != "still" and clip.choices.changes_nothing:
                 raise UnmurkError(f"nothing is chosen for {clip.name}, so it would stay as it is")
-            estimate = self.previews.estimate(clip) if kind == "restore" else None
-            self.queue.add(
-                Job(kind, clip, clip.choices, at, progress=Progress(estimate["seconds"] if estimate else None))
-            )
+            self.queue.add(self._job(kind, clip, at))
 
     def order_all(self) -> list[str]:
         """The names of those that need nothing."""
         with self._lock:
-            for clip in self.clips.values():
-                if not clip.choices.changes_nothing:
-                    self.order("restore", clip)
+            needy = (clip for clip in self.clips.values() if not clip.choices.changes_nothing)
+            self.queue.add(*(self._job("restore", clip) for clip in needy))
             return [clip.name for clip in self.clips.values() if clip.choices.changes_nothing]
 
     def remove(self, clip: Clip) -> None:
@@ -126,6 +128,10 @@ class Studio:
         self.temporary.cleanup()
         self.store.keep_only(_files_of(self.queue.unfinished))
         self.store.close(spent=not self.queue.unfinished)
+
+    def _job(self, kind: Kind, clip: Clip, at: float | None = None) -> Job:
+        estimate = self.previews.estimate(clip) if kind == "restore" else None
+        return Job(kind, clip, clip.choices, at, progress=Progress(estimate["seconds"] if estimate else None))
 
     def _show_any(self) -> None:
         for clip in self.clips.values():

@@ -7,7 +7,7 @@ export function set(element, properties) {
   for (const [name, value] of Object.entries(properties)) if (element[name] !== value) element[name] = value;
 }
 
-export const say = (element, text) => set(element, { textContent: text ?? "", hidden: !text });
+export const say = (element, text) => set(element, { textContent: text || "", hidden: !text });
 
 export function fill(bar, share) {
   if (share) bar.value = share;

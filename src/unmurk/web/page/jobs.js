@@ -23,7 +23,7 @@ function renderJob(row, job) {
   say(part("b"), job.name.split("/").at(-1));
   say(part(".label"), kind + label(job.choices, state.studio.defaults));
   say(part(".status"), statusOf(job));
-  say(part(".notes"), job.notes.map(sentence).join("\n"));
+  say(part(".notes"), (job.status === "working" ? [job.note] : job.notes).map(sentence).join("\n"));
   part("progress").hidden = job.status !== "working";
   fill(part("progress"), job.kind === "restore" && job.share);
   cancel.hidden = !isActive(job);

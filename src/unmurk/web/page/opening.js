@@ -13,8 +13,8 @@ const LOADERS = {
 };
 let turns = Promise.resolve();
 
-// A file that is chosen by itself is always tried. From a folder, only what a batch of the command would take.
-const isWanted = ({ name }) => !name.includes("/") || (state.studio.suffixes.includes(suffix(name)) && !/\.unmurk\.\w+$/.test(name));
+// A file that is chosen by itself is always tried. Of several, only what a batch of the command would take.
+const isWanted = ({ name }, _, all) => (all.length === 1 && !name.includes("/")) || (state.studio.suffixes.includes(suffix(name)) && !/\.unmurk\.\w+$/.test(name));
 
 async function send({ file, name }, show, signal) {
   if (file.size > state.studio.limit) throw new Error(`${name} is over the limit of ${size(state.studio.limit)}.`);
@@ -44,7 +44,7 @@ async function openAll(finding) {
     }
     await look();
   }
-  const passed = found.filter((one) => !isWanted(one)).map(({ name }) => name.split("/").at(-1));
+  const passed = found.filter((one) => !wanted.includes(one)).map(({ name }) => name.split("/").at(-1));
   update({ problem: problems.join("\n"), notice: passed.length ? `Passed over, as not video or photos to restore: ${some(passed, 10)}.` : "" });
 }
 

@@ -3,25 +3,31 @@
 import { Offline, ask, complain } from "./server.js";
 import { currentClip, onChange, state, update } from "./state.js";
 
+const PRESENTING_MS = 3000;
 const offered = () => currentClip()?.picture ?? null;
 let loading = false;
-let refused; // the table's key, where it or its preview could not be loaded; so it is not asked for without end
+let refused; // the table's address, where it or its preview could not be loaded; so it is not asked for without end
 
-function loadMedia({ id }) {
-  const media = id.endsWith(".png") ? new Image() : Object.assign(document.createElement("video"), { muted: true, loop: true, playsInline: true });
+function loadMedia({ id }, currentTime) {
+  const media = id.endsWith(".png") ? new Image() : Object.assign(document.createElement("video"), { muted: true, loop: true, playsInline: true, preload: "auto" });
   return new Promise((resolve, reject) => {
-    media.onload = media.onloadeddata = () => resolve(media);
+    const done = () => resolve(media);
+    media.onload = done;
+    // A video that has loaded is drawn black until it presents a frame, which a browser need not do while it is paused.
+    media.requestVideoFrameCallback?.(done);
+    media.onloadeddata = () => setTimeout(done, PRESENTING_MS);
     media.onerror = () => reject(new Error("This browser cannot play the preview."));
     media.src = `previews/${id}`;
+    if (currentTime) media.currentTime = currentTime;
   });
 }
 
-async function loadTable() {
+async function loadTable({ id, table }) {
   try {
-    return new Uint8Array(await (await ask("table")).arrayBuffer());
+    return new Uint8Array(await (await ask(table)).arrayBuffer());
   } catch (error) {
     if (error instanceof Offline) throw error;
-    complain(error);
+    if (offered()?.id === id) complain(error);
     return new Uint8Array();
   }
 }
@@ -29,9 +35,8 @@ async function loadTable() {
 async function load(wanted) {
   const last = state.picture;
   const clip = currentClip().id;
-  const [media, colours] = await Promise.all([last?.id === wanted.id ? last.media : loadMedia(wanted), loadTable()]);
+  const [media, colours] = await Promise.all([last?.id === wanted.id ? last.media : loadMedia(wanted, last?.media.currentTime), loadTable(wanted)]);
   if (currentClip()?.id !== clip || offered()?.id !== wanted.id) return state.picture;
-  if (last && last.media !== media && media.play) media.currentTime = last.media.currentTime;
   return { ...wanted, media, colours };
 }
 

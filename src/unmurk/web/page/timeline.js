@@ -15,14 +15,25 @@ export function renderClock() {
   say($("now"), clock(time));
 }
 
+// One at a time, and after the picture: together they would take all of the browser's connections, and hold up the controls.
+async function loadThumbnails(clip) {
+  const cells = Array.from({ length: clip.thumbnails }, () => Object.assign(new Image(), { alt: "" }));
+  $("thumbnails").replaceChildren(...cells);
+  await $("poster").decode().catch(() => {});
+  for (const [place, cell] of cells.entries()) {
+    if (!cell.isConnected) return;
+    cell.src = clipPath(`thumbnails/${place}`, {}, clip);
+    await cell.decode().catch(() => {});
+  }
+}
+
 onClipChange((clip) => {
   const { frames, last } = clip.about;
   $("timeline").hidden = $("still").hidden = $("clock").hidden = frames === 1;
   if (frames === 1) return;
   if ($("thumbnails").dataset.clip !== clip.id) {
     $("thumbnails").dataset.clip = clip.id;
-    const pictures = Array.from({ length: clip.thumbnails }, (_, place) => Object.assign(new Image(), { alt: "", src: clipPath(`thumbnails/${place}`) }));
-    $("thumbnails").replaceChildren(...pictures);
+    queueMicrotask(() => loadThumbnails(clip)); // once the viewer has asked for its poster
   }
   moment.max = last;
   say($("length"), ` / ${clock(clip.about.seconds)}`);

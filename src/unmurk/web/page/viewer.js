@@ -52,6 +52,7 @@ function renderWaiting({ preview, picture }) {
   $("waiting").hidden = preview.status === "done" && Boolean(state.picture);
   $("waiting").classList.toggle("failed", failed);
   say($("waiting-text"), failed ? `The preview failed. ${sentence(preview.problem)}` : state.picture ? "Refining the preview…" : "Making the preview…");
+  say($("waiting-note"), !failed && sentence(preview.note));
   $("waiting-bar").hidden = failed;
   $("again").hidden = !failed;
   fill($("waiting-bar"), preview.share);
@@ -112,7 +113,7 @@ function press(event) {
 for (const target of [canvas, $("handle")]) target.onpointerdown = target.onpointermove = drag;
 canvas.onclick = (event) => state.picture && state.view.sight && pick(sightAt(event));
 document.onkeydown = (event) => void (event.target.matches("input") || press(event)); // inputs use the arrows themselves
-poster.onload = () => currentClip() && update();
+poster.onload = poster.onerror = () => currentClip() && update();
 $("wipe").oninput = ({ target }) => updateView({ wipe: target.valueAsNumber });
 $("play").onclick = () => updateView({ paused: !state.view.paused });
 $("zoom").onclick = () => updateView({ zoomed: !state.view.zoomed });

@@ -7,7 +7,7 @@ const hundredths = (value) => signed((value * 100).toFixed(0));
 export const SLIDERS = { strength: percent, exposure: (stops) => signed(stops.toFixed(2)), warmth: hundredths, tint: hundredths, saturation: percent, contrast: percent };
 
 export const isActive = (job) => job.status === "waiting" || job.status === "working";
-export const sentence = (text) => text.replace(/^(cannot|kept|converted|deinterlaced|nothing|the) /, (word) => word[0].toUpperCase() + word.slice(1));
+export const sentence = (text) => text.replace(/^(cannot|kept|converted|compiling|carrying|starting|white|deinterlaced|nothing|the) /, (word) => word[0].toUpperCase() + word.slice(1));
 export const whiteTime = (white) => (white.split("@")[1] ?? "0").split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
 export const others = (choices) => Object.entries(choices.others).map(([name, value]) => `${name.replaceAll("_", " ")} ${value}`);
 

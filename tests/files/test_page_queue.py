@@ -10,8 +10,9 @@ from itertools import pairwise
 
 import httpx
 import pytest
-from filekit import H264, PICTURE, ffmpeg, frame_times
+from filekit import H264, PICTURE, ffmpeg, frame_times, source
 from pagekit import LIMIT, Site, button, drop, statuses
+from PIL import Image
 from playwright.sync_api import expect
 
 from unmurk.errors import UnmurkError
@@ -109,6 +110,16 @@ def test_no_result_is_deleted_or_replaced(site, method, night):
     assert site.written() == ["night (2).unmurk.mp4", "night (3).unmurk.mp4", "night.unmurk.mp4"]
     assert (site.results / "night (2).unmurk.mp4").read_text() == "put here meanwhile"
     assert (site.results / "night.unmurk.mp4").read_bytes() == first
+
+
+@pytest.mark.parametrize(("verb", "stacked"), [("dark", True), ("water", False)])
+def test_a_still_is_upright_and_is_stacked_where_noise_is_removed(site, night, tmp_path, verb, stacked):
+    clip = site.open(ffmpeg(f"{source(night)} -t 0.2 -c copy -metadata:s:v rotate=90", tmp_path / "turned.mp4"))
+    site.client.patch(f"{clip}/choices", json={"verb": verb})
+    site.client.post(f"{clip}/jobs/still?at=0.09")
+    assert site.until(lambda state: state["jobs"][0]["status"] in ("done", "failed"))["jobs"][0]["problem"] is None
+    still = site.results / "turned at 0m00.08s.unmurk.png"
+    assert Image.open(still).size == (64, 96) and (b"stacked" in still.read_bytes()) == stacked
 
 
 def test_two_servers_share_a_results_folder_but_not_a_queue(site, method, night):

@@ -18,7 +18,7 @@ from unmurk.media.pictures import WRITABLE_SUFFIXES
 from unmurk.media.reading import for_methods, open_footage
 from unmurk.media.simple import VIDEO_SUFFIXES, write_picture, write_video
 from unmurk.media.viewing import View, side_by_side
-from unmurk.settings import Excerpt, Output, Settings, Water
+from unmurk.settings import Dark, Excerpt, Output, Settings, Water
 from unmurk.stages.grade.lut import Converted, Lut
 
 _SECONDS = 3
@@ -87,6 +87,14 @@ def write_comparison(
     return trial
 
 
+def write_frame(clip: Footage, at: float, settings: Settings, target: Path, listener: Listener) -> None:
+    """The frame at a time, as a preview from there shows it, but with no loss to a codec."""
+    fitted, shown = choose_frames(clip, settings, Excerpt(at=at))
+    with explaining("write", target), appearing(target) as draft, tempfile.TemporaryDirectory() as folder:
+        trial = try_out(clip, fitted, shown[:1], settings, Output(codec="ffv1"), Path(folder), listener)
+        write_picture(draft, replace(View.of(trial.result), size=View.of(clip).size).frame(0), target.suffix)
+
+
 def _target(path: Path, output: PathLike | None, *, still: bool) -> Path:
     if output is None or names_folder(output):
         # The mark keeps a batch from taking the preview for an input.
@@ -97,11 +105,14 @@ def _target(path: Path, output: PathLike | None, *, still: bool) -> Path:
     return Path(output)
 
 
+def denoises(settings: Settings) -> bool:
+    return isinstance(settings, Dark) or (isinstance(settings, Water) and settings.denoise)
+
+
 def choose_frames(clip: Footage, settings: Settings, excerpt: Excerpt) -> tuple[range, range]:
     """The file's frames that the method is given, and those among them that are shown."""
     verb = methods.verb_of(settings)
-    denoises = verb == "dark" or (isinstance(settings, Water) and settings.denoise)
-    heavy = settings.preset in ("best", "paper") or (settings.preset != "fast" and denoises)
+    heavy = settings.preset in ("best", "paper") or (settings.preset != "fast" and denoises(settings))
     most_shown, most_fitted = (pixels // math.prod(clip.size) for pixels in (_HEAVY_WORK if heavy else _LIGHT_WORK))
     count = math.ceil((excerpt.seconds or _SECONDS) * clip.rate - 0.01)
     if not excerpt.seconds:

@@ -13,13 +13,14 @@ from unmurk.jobs.destination import MARK, Task
 from unmurk.jobs.identity import identify, same_job
 from unmurk.jobs.job import Listener
 from unmurk.jobs.luts import export_lut
+from unmurk.jobs.preview import denoises, write_frame
 from unmurk.jobs.run import run_task
 from unmurk.jobs.stills import make_stills
 from unmurk.jobs.workspace import folder_for
 from unmurk.media.formats import choose_suffix, read_stamp
 from unmurk.media.reading import open_footage
 from unmurk.settings import Output, Settings, Still
-from unmurk.web.choices import NO_VERB, Choices
+from unmurk.web.choices import Choices
 from unmurk.web.clips import Clip
 from unmurk.web.progress import Progress
 from unmurk.web.store import Facts, safe_stem
@@ -91,10 +92,12 @@ class Job:
         if self.kind == "lut":
             levels = 255 * 10 ** (-export_lut(path, output, settings, Output(), None, listener).psnr / 20)
             return [f"It comes within {levels:.1f} levels in 255 of the restored picture."]
-        if self.kind == "still":
-            wanted = Still(at=self.at, look="plain" if self.choices.verb == NO_VERB else "auto")
-            [record] = make_stills(path, output, settings, wanted, listener)
+        if self.at is not None and denoises(settings):
+            [record] = make_stills(path, output, settings, Still(at=self.at), listener)
             return notes_of(record)
+        if self.at is not None:  # stacking takes ten times as long, and only removes noise
+            write_frame(self.clip.footage, self.at, settings, output, listener)
+            return []
         return notes_of(run_task(Task(path, output), settings, self.choices.options, listener, skip_finished=True))
 
     def _has_written(self, output: Path) -> bool:

@@ -94,7 +94,7 @@ class Studio:
         with self._lock:
             if kind != "still" and clip.choices.changes_nothing:
                 raise UnmurkError(f"nothing is chosen for {clip.name}, so it would stay as it is")
-            self.queue.add(self._job(kind, clip, at))
+            self.queue.add(self._job(kind, clip, at and clip.time_of(clip.frame_at(at))))
 
     def order_all(self) -> list[str]:
         """The names of those that need nothing."""

@@ -21,7 +21,7 @@ from unmurk.settings import Dark
 from unmurk.web.app import create_app
 
 LIMIT = 200_000
-_PATIENCE = 180  # seconds, which allow for compiling the kernels on a busy machine
+_PATIENCE = 120  # seconds, which allow for compiling the kernels on a busy machine
 # The mean R, G and B of a part of the canvas, which is given in shares of it.
 _COLOUR = """([left, top, right, bottom]) => {
     const { width, height } = picture;

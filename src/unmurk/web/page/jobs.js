@@ -33,6 +33,13 @@ function renderJob(row, job) {
   if (focused?.hidden) Object.assign(row, { tabIndex: -1 }).focus();
 }
 
+// In a long list, a failure would lie out of sight.
+function tally(jobs) {
+  const count = (status) => jobs.filter((job) => job.status === status).length;
+  const stopped = ["failed", "cancelled"].filter(count).map((status) => `${count(status)} ${status}`);
+  return [`${count("done")} of ${jobs.length} finished`, ...stopped].join(", ");
+}
+
 onChange(() => {
   if (!state.studio) return;
   const { jobs, folder } = state.studio;
@@ -40,6 +47,7 @@ onChange(() => {
   renderRows($("jobs"), $("job-row"), jobs, renderJob);
   const added = $("jobs").children[known];
   if (added) $("jobs").scrollTop = added.offsetTop;
+  say($("tally"), jobs.length > 2 && tally(jobs));
   say($("folder"), folder);
   $("carries-on").hidden = !jobs.some(isActive);
   $("cancel-all").hidden = jobs.filter(isActive).length < 2;

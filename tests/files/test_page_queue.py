@@ -126,6 +126,14 @@ def test_a_still_is_upright_and_is_stacked_where_noise_is_removed(site, night, t
     assert Image.open(still).size == (64, 96) and (b"stacked" in still.read_bytes()) == stacked
 
 
+def test_loaded_settings_may_ask_for_a_folder_of_frames(site, night):
+    clip = site.open(night, "Plongée 1.2.mp4")
+    site.client.put(f"{clip}/settings?name=a.toml", content=b'format = 1\n[output]\nframes = "png"')
+    site.client.post(f"{clip}/jobs/restore")
+    assert site.until(lambda state: state["jobs"][0]["status"] in ("done", "failed"))["jobs"][0]["problem"] is None
+    assert len(list(site.results.glob("Plongée 1.2.unmurk/*.png"))) == 25
+
+
 def test_two_servers_share_a_results_folder_but_not_a_queue(site, method, night):
     method.flowing.clear()
     site.client.post(f"{site.open(night)}/jobs/restore")

@@ -98,7 +98,8 @@ class Job:
         if self.at is not None:  # stacking takes ten times as long, and only removes noise
             write_frame(self.clip.footage, self.at, settings, output, listener)
             return []
-        return notes_of(run_task(Task(path, output), settings, self.choices.options, listener, skip_finished=True))
+        task = Task(path, output.parent, output.name.rpartition(MARK)[0])  # by its stem, since it may be a folder
+        return notes_of(run_task(task, settings, self.choices.options, listener, skip_finished=True))
 
     def _has_written(self, output: Path) -> bool:
         """As when the server was stopped in a run's last moment."""

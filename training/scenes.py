@@ -57,16 +57,20 @@ def dead_leaves(random: np.random.Generator, side: int) -> np.ndarray:
 def _draw(canvas: np.ndarray, random: np.random.Generator, centre: np.ndarray, radius: float, colour: tuple) -> None:
     kind, angle = random.random(), random.choice([0, 90, random.uniform(0, 180)]) + random.normal(0, 3)
     along = np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
-    if kind < 0.55:
+    if kind < 0.5:
         cv2.ellipse(canvas, (centre, 2 * radius * random.uniform(0.3, 1.3, 2), angle), colour, -1)
-    elif kind < 0.9:
+    elif kind < 0.85:
         corners = cv2.boxPoints((centre, 2 * radius * random.uniform(0.2, 1.6, 2), angle))
         cv2.fillConvexPoly(canvas, corners.astype(np.int32), colour)
-    elif kind < 0.985:  # one line, or a fence of them
+    elif kind < 0.985:  # one line, a fence of them, or a net
         spacing, thickness = random.uniform(6, 30) * along[::-1] * (1, -1), int(random.integers(1, 5))
-        for index in range(1 if kind < 0.965 else random.integers(3, 14)):
-            ends = (centre + index * spacing + end * 5 * radius * along for end in (-1, 1))
-            cv2.line(canvas, *(end.astype(int).tolist() for end in ends), colour, thickness)
+        count = 1 if kind < 0.95 else random.integers(3, 14)
+        for index in np.arange(count) - count / 2:
+            lines = [(index * spacing, 5 * radius * along)]
+            lines += [(index * np.hypot(*spacing) * along, count / 2 * spacing)] if kind > 0.975 else []
+            for offset, half in lines:
+                ends = (centre + offset + end * half for end in (-1, 1))
+                cv2.line(canvas, *(end.astype(int).tolist() for end in ends), colour, thickness)
     else:
         text = "".join(random.choice(list(string.ascii_letters + string.digits), 6))
         cv2.putText(
@@ -120,7 +124,7 @@ def as_frames(clip: np.ndarray) -> list[Frame]:
 
 def compressed(frames: list[Frame], random: np.random.Generator) -> list[Frame]:
     """Through x264 or x265, from lossless to a security camera's rate."""
-    quality = 0 if random.random() < 0.12 else round(random.uniform(10, 29))
+    quality = 0 if random.random() < 0.15 else round(random.uniform(10, 29))
     options = {
         "crf": str(quality),
         "preset": random.choice(["ultrafast", "veryfast", "veryfast", "veryfast", "medium"]),

@@ -6,6 +6,7 @@ It takes about a quarter of an hour on two cores, and gives the same weights on 
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,8 @@ from unmurk.stages.denoise import training
 from unmurk.stages.denoise.conditions import Conditions
 from unmurk.stages.denoise.pairs import Burst, Pair
 
-FRAMES = 24
+FRAMES = 28
+RECIPE = training.Recipe(steps=16_000, batch=16, rate=0.002, momentum=0.9, decay=0.1)
 SETTINGS = Dark(device="cpu", threads=1)
 
 
@@ -37,8 +39,8 @@ def pairs_of(seed: int) -> list[Pair]:
         items = engine.sample(clip, engine.verb.planning(), range(len(clip)))
         items = max((shot.own for shot in Window([], items, []).shots()), key=len)
         burst, pairs = Burst(items, engine.verb.denoiser.aligner), []
-    for turn, index in enumerate(random.permutation(len(items))[:4].tolist()):
-        fused = burst.states[index, -1].merged(burst.expected(index, 1) if turn < 3 else None)
+    for turn, index in enumerate(random.permutation(len(items))[:5].tolist()):
+        fused = burst.states[index, -1].merged(burst.expected(index, 1) if turn < 4 else None)
         # In the matrix that the codec's frames have.
         true = truth[items[index].number]
         true = items[index].frame.with_rgb(true.rgb())
@@ -51,8 +53,8 @@ def pairs_of(seed: int) -> list[Pair]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--clips", type=int, default=260)
-    parser.add_argument("--steps", type=int, default=16_000)
+    parser.add_argument("--clips", type=int, default=300)
+    parser.add_argument("--steps", type=int, default=RECIPE.steps)
     parser.add_argument("--output", type=Path, default=Path(training.__file__).with_name("start.safetensors"))
     options = parser.parse_args()
 
@@ -65,10 +67,8 @@ def main() -> None:
         for done, found in enumerate(runtime.map(pairs_of, range(options.clips)), 1):
             pairs += found
             report("filming", done, options.clips, "clips")
-        device, how = runtime.device(), {"steps": options.steps, "batch": 16, "rate": 0.006}
-        weights = device.run(
-            lambda: training.train(training.closed_form(), pairs, device, Fitting(report=report), **how)
-        )
+        device, recipe = runtime.device(), replace(RECIPE, steps=options.steps)
+        weights = device.run(training.train, training.closed_form(), pairs, device, Fitting(report=report), recipe)
     safetensors.numpy.save_file(weights, options.output)
 
 

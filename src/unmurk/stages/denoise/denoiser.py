@@ -28,7 +28,6 @@ from unmurk.stages.verb import Sampler
 _BURST = 20  # frames
 _LONGEST_WINDOW, _LOOK_AHEAD = 64, 8  # frames that are fused backwards at once, and that lead into them
 _PATTERN_PLACES, _PATTERN_STEP = 4, 4  # in the clip, and frames between the three that are taken at each
-_RATE = 0.004
 _HELD_OUT = 7  # one pair in this many judges the network instead of teaching it
 _FEWEST_CELLS = 20_000  # with fewer to learn from, the start is better than any fit
 _LONG_CLIP = 120_000_000  # pixels
@@ -146,16 +145,8 @@ class Denoiser:
         device, seed, start = runtime.device(), runtime.settings.seed, start_weights()
         judging = pairs[_HELD_OUT // 2 :: _HELD_OUT]
         del pairs[_HELD_OUT // 2 :: _HELD_OUT]
-
-        fitted = training.train(
-            start,
-            pairs,
-            device,
-            Fitting(device.place, seed, runtime.report),
-            steps=steps,
-            batch=12,
-            rate=_RATE,
-        )
+        fitting = Fitting(device.place, seed, runtime.report)
+        fitted = training.train(start, pairs, device, fitting, training.Recipe(steps))
         return FittedNetwork(*training.best_of([fitted, start, training.closed_form()], start, judging, device, seed))
 
     def _network(self, fitted: FittedNetwork | None) -> Network:

@@ -18,8 +18,12 @@ from unmurk.stages.learned import Weights
 WIDTH = 32  # hidden channels
 _KNEE = 2.5  # a coefficient this many times its noise is as likely signal as noise
 _STRIP = 20_000  # cells at a time, which keeps a layer in a processor's cache
-# Luma's and chroma's values in a cell, and their coefficients. Apart, their filters take half the work.
-_BANKS = (slice(LUMA_VALUES), slice(4 * LUMA_VALUES)), (slice(LUMA_VALUES, None), slice(4 * LUMA_VALUES, None))
+# Luma's bank and chroma's: their coefficients, the values of a cell that they read, and those that they write. Luma's
+# reads chroma and chroma's writes luma, since part of luma's noise is the very noise that shows in the chroma.
+_BANKS = (
+    (slice(4 * LUMA_VALUES), slice(None), slice(LUMA_VALUES)),
+    (slice(4 * LUMA_VALUES, None), slice(LUMA_VALUES, None), slice(None)),
+)
 
 
 class Bottleneck(nn.Module):
@@ -33,9 +37,9 @@ class Bottleneck(nn.Module):
             return nn.Parameter(nn.init.kaiming_uniform_(torch.empty(shape), a=5**0.5, generator=generator))
 
         analysis, synthesis = map(torch.tensor, cosine_bank())
-        self.analysis = nn.ParameterList(analysis[made, given].clone() for given, made in _BANKS)
+        self.analysis = nn.ParameterList(analysis[made, read].clone() for made, read, _ in _BANKS)
         self.synthesis = nn.ParameterList(
-            synthesis[made, given].transpose(0, 1).flip(2, 3).contiguous() for given, made in _BANKS
+            synthesis[made, written].transpose(0, 1).flip(2, 3).contiguous() for made, _, written in _BANKS
         )
         self.log_knees, self.steepness = nn.Parameter(torch.zeros(COEFFICIENTS)), nn.Parameter(torch.ones(COEFFICIENTS))
         self.encode, self.inform = drawn(WIDTH, COEFFICIENTS, 1, 1), drawn(WIDTH, CONTEXT, 2, 2)
@@ -70,8 +74,8 @@ class Bottleneck(nn.Module):
         knees = (_KNEE * spectrum * self.log_knees.exp()).square()
         # The embedding sees 4 u − 3, which is centred.
         hidden, parts = convolved(context, self.inform, self.encode_bias - 3 * self.encode.sum((1, 2, 3))), []
-        for (given, made), analysis in zip(_BANKS, self.analysis, strict=True):
-            coefficients = convolved(cells[:, given].contiguous(memory_format=torch.channels_last), analysis)
+        for (made, read, _), analysis in zip(_BANKS, self.analysis, strict=True):
+            coefficients = convolved(cells[:, read].contiguous(memory_format=torch.channels_last), analysis)
             knee = _along_rows(knees[:, made], coefficients)
             doubt = knee / torch.addcmul(knee, coefficients, coefficients)
             hidden = hidden.add_(convolved(doubt, 4 * self.encode[:, made]))
@@ -84,7 +88,8 @@ class Bottleneck(nn.Module):
             steepness = _along_rows(5 * self.steepness[None, made], doubt)
             share = convolved(hidden, self.decode[made], self.offset[made]).addcmul_(doubt, steepness).sigmoid_()
             found.append(convolved(share * coefficients, 1.25 * synthesis))
-        return torch.cat(found, 1).sub_(cells[core], alpha=0.25)
+        found[1][:, :LUMA_VALUES] += found[0]
+        return found[1].sub_(cells[core], alpha=0.25)
 
 
 def _along_rows(values: Tensor, maps: Tensor) -> Tensor:

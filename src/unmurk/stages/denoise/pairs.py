@@ -62,18 +62,20 @@ class Burst:
         self.seen = [observe(item, self._aligner) for item in items]
         self._light = np.cumsum([item[Conditions].step for item in items])
         self.states: dict[tuple[int, int], Estimate] = {}  # by frame, and by the direction that they come from
-        self._expected: dict[tuple[int, int], Estimate | None] = {}
-        for side in (-1, 1):
+        self._expected: dict[tuple[int, int], Estimate] = {}
+        self._onwards: dict[int, Floats] = {}  # the flow from a frame to the next
+        for side in (1, -1):
             for index in range(len(items))[::-side]:
                 self.states[index, side] = self.seen[index].alone().merged(self.expected(index, side))
 
     def expected(self, index: int, offset: int) -> Estimate | None:
         """What the frames from `offset` away on say of a frame."""
-        if (index, offset) not in self._expected:
-            state = self.states.get((index + offset, 1 if offset > 0 else -1))
-            light = float(self._light[index] - self._light[index + offset]) if state else 0
-            self._expected[index, offset] = state and predict(state, self.seen[index], light, self._aligner).estimate
-        return self._expected[index, offset]
+        if (index, offset) not in self._expected and (state := self.states.get((index + offset, np.sign(offset)))):
+            light = float(self._light[index] - self._light[index + offset])
+            known = self._aligner.inverse(self._onwards[index - 1]) if offset == -1 else None
+            self._expected[index, offset], flow = predict(state, self.seen[index], light, self._aligner, known)
+            self._onwards.setdefault(index, flow)
+        return self._expected.get((index, offset))
 
     def pairs(self) -> Iterator[Pair]:
         """One for each frame, of three kinds in turn.

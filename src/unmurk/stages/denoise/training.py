@@ -1,6 +1,7 @@
 """Fit the bottleneck network, and find out whether that helped."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,17 @@ from torch import Tensor
 
 from unmurk.analysis.cosines import CELL_VALUES, LUMA_VALUES
 from unmurk.devices import Device
-from unmurk.fitting import Fitting, minimise
+from unmurk.fitting import Fitting
 from unmurk.stages.denoise.cleaning import REACH
+from unmurk.stages.denoise.descent import descend
 from unmurk.stages.denoise.network import Bottleneck
 from unmurk.stages.denoise.pairs import Pair
 from unmurk.stages.learned import Weights
 
 _SIDE = 16  # cells along a crop's side
 _JUDGING_CROPS = 192
-_BANK_RATE = 0.1  # its entries are a tenth the size of the other weights, and start near their best
+_BANK_RATE = 0.2  # its entries are smaller than the other weights, and start near their best
+_HARDLY_HELD = 0.05
 
 
 class Batch(NamedTuple):
@@ -68,20 +71,30 @@ class Batch(NamedTuple):
         return found.float()
 
 
-def train(
-    start: Weights, pairs: Sequence[Pair], device: Device, fitting: Fitting, *, steps: int, batch: int, rate: float
-) -> Weights:
+@dataclass(frozen=True)
+class Recipe:
+    steps: int
+    batch: int = 12
+    rate: float = 0.005
+    momentum: float = 0.75
+    decay: float = 0  # of the embedding's weights: small ones are the sooner changed by a later fit
+
+
+def train(start: Weights, pairs: Sequence[Pair], device: Device, fitting: Fitting, recipe: Recipe) -> Weights:
     network, random = Bottleneck.holding(start).to(device.place), np.random.default_rng(fitting.seed)
+    teacher = _frozen(start, device) if max(pair.held for pair in pairs) > _HARDLY_HELD else None
 
-    teacher = _frozen(start, device) if any(pair.held for pair in pairs) else None
-
-    def loss(_: int) -> Tensor:
-        crops = Batch.drawn(pairs, batch, random, device)
+    def loss() -> Tensor:
+        crops = Batch.drawn(pairs, recipe.batch, random, device)
         crops = crops.leaning_on(teacher) if teacher else crops
         return torch.mean((crops.noise - crops.found_by(network)).square() * crops.weight)
 
-    shares = [_BANK_RATE if name.startswith(("analysis", "synthesis")) else 1 for name, _ in network.named_parameters()]
-    minimise(loss, network.parameters(), steps=steps, rate=rate, shares=shares, fitting=fitting, stage="learning")
+    banks = {*network.analysis, *network.synthesis}
+    weights = list(network.parameters())
+    rates = [recipe.rate * (_BANK_RATE if weight in banks else 1) for weight in weights]
+    decays = [recipe.decay if weight.ndim > 1 and weight not in banks else 0 for weight in weights]
+    for done in descend(loss, list(zip(weights, rates, decays, strict=True)), recipe.steps, recipe.momentum):
+        fitting.report("learning", done, recipe.steps, "steps")
     return network.weights()
 
 

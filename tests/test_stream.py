@@ -11,12 +11,14 @@ import numpy as np
 import pytest
 import torch
 from darkkit import noisy, scene
+from scenekit import smooth
 
 import unmurk
 from unmurk import Dark, Deflicker, UnmurkError, Water
 from unmurk.engine.restoration import Restoration
 from unmurk.frames import Frame
 from unmurk.runtime import running
+from unmurk.stages.denoise.network import Runner
 
 CLIP = (255 * noisy(scene(24, size=(48, 64)) * 0.2).clamp(0, 1)).byte().permute(0, 2, 3, 1).contiguous().numpy()
 ALL = [Dark(preset="fast"), Dark(), Water(), Water(denoise=True, preset="fast"), Deflicker(), Deflicker(preset="best")]
@@ -94,6 +96,18 @@ def test_closing_it_or_an_error_in_the_source_ends_its_threads(breaks):
 def test_what_cannot_be_streamed_is_refused(frames, settings, fps, message):
     with pytest.raises(UnmurkError, match=message):
         list(unmurk.stream(frames, settings, fps=fps))
+
+
+def test_it_learns_the_sensors_hot_pixels_and_its_noise_as_it_goes(monkeypatch):
+    monkeypatch.setattr("unmurk.stages.denoise.live._STEPS", 24)
+    used, build = [], Runner.__init__
+    monkeypatch.setattr(Runner, "__init__", lambda *given: used.append(given[1]["decode"]) or build(*given))
+    clip = noisy(smooth(scene(56, speed=0, size=(128, 160)), 4) * 0.15, 0.01)
+    clip[..., 20::30, 20::30] += 0.15
+    made = torch.stack(list(unmurk.stream(iter(clip.clamp(0, 1)), Dark())))
+    heights = (made[..., 20::30, 20::30] - made[..., 23::30, 20::30]).mean((1, 2, 3))
+    assert heights[-1] < 0.3 * heights[40]
+    assert len(used) == 2 and (used[0] != used[1]).any()
 
 
 def test_its_memory_does_not_grow():

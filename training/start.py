@@ -16,7 +16,6 @@ import scenes
 from unmurk import Dark
 from unmurk.analysis.planes import Planes
 from unmurk.engine.restoration import Restoration
-from unmurk.fitting import Fitting
 from unmurk.frames import FrameList
 from unmurk.runtime import running
 from unmurk.stage import Window
@@ -68,8 +67,10 @@ def main() -> None:
             pairs += found
             report("filming", done, options.clips, "clips")
         device, recipe = runtime.device(), replace(RECIPE, steps=options.steps)
-        weights = device.run(training.train, training.closed_form(), pairs, device, Fitting(report=report), recipe)
-    safetensors.numpy.save_file(weights, options.output)
+        fit = device.run(training.Training, training.closed_form(), pairs, device, 0, recipe)
+        while done := device.run(next, fit.steps, 0):
+            report("learning", done, recipe.steps, "steps")
+    safetensors.numpy.save_file(fit.weights(), options.output)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from scenekit import clip_of
 
 from unmurk import Dark, UnmurkError
 from unmurk.stages.denoise import denoiser, network, training
+from unmurk.stages.denoise.fit import start_weights
 
 
 def error(clip, truth, **settings):
@@ -26,13 +27,13 @@ def test_each_preset_removes_more_noise_than_the_one_before_without_being_told_h
 def test_best_fits_its_network_and_uses_it():
     truth = scene(20, size=(128, 160)) * 0.25
     result, learned, _ = run(as_video(noisy(truth, 0.02)), preset="best", brighten=False)
-    assert np.abs(learned.network.weights["decode"] - denoiser.start_weights()["decode"]).max() > 0
+    assert np.abs(learned.network.weights["decode"] - start_weights()["decode"]).max() > 0
     assert rms(result - shown(as_video(truth).items)) < 0.006
 
 
 def test_a_network_that_learned_nothing_useful_is_not_used(monkeypatch):
     harmful = training.closed_form() | {"offset": np.full(96, 10, np.float32)}  # it removes everything
-    monkeypatch.setattr(training, "train", lambda *_, **__: harmful)
+    monkeypatch.setattr(training.Training, "weights", lambda _: harmful)
     _, learned, _ = run(as_video(noisy(scene(20, size=(128, 192)) * 0.25)), preset="balanced")
     assert learned.network.weights["offset"].max() < 5
 

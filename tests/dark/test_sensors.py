@@ -6,7 +6,7 @@ import torch
 from darkkit import HEIGHT, WIDTH, as_video, dark, noisy, rms, run, scene
 from scenekit import smooth
 
-from unmurk.stages.denoise.denoiser import start_weights
+from unmurk.stages.denoise.fit import start_weights
 
 ROWS, COLUMNS = np.mgrid[12:90:19, 10:120:27].reshape(2, -1)
 

@@ -110,10 +110,10 @@ class Restoration:
         items: Iterable[Item] = map(Item, count(), stream, strict=False)
         spare = LIVE_LOOK_AHEAD - delay_of(stages)
         assert spare >= 0
+        # What look-ahead is left lets the slowest stages overlap, which are the last to write pixels.
+        overlapping = [stage for stage in stages if stage.writes_pixels][::-1][:spare]
         for stage in stages:
-            # What look-ahead is left lets the slowest stages overlap.
-            spare -= (slack := int(spare > 0 and stage.writes_pixels))
-            items = through(stage, items, endless, slack, self._runtime)
+            items = through(stage, items, endless, sum(stage is one for one in overlapping), self._runtime)
         yield from self._noted(items)
 
     def _stages(self, learned: Learned) -> list[Stage]:

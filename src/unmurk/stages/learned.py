@@ -14,7 +14,7 @@ type Weights = dict[str, Floats]
 type Arrays = dict[str, NDArray[Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FittedNetwork:
     weights: Weights
     trust: float  # the share of the noise that it finds which is taken away

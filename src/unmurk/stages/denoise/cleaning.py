@@ -73,7 +73,7 @@ class Clean(Stage):
     """`shown` makes the new frame from the clean luma and chroma, which are padded to whole tiles."""
 
     amount: float  # below 1 some of the noise is kept, and above 1 that much more of it is assumed
-    network: Network | None
+    network: Callable[[Item], Network] | None  # for a frame
     grids: int  # placings of the network's cells, whose results are averaged
     tile: int  # fusion's
     shown: Callable[[Item, Floats, Floats], Frame]
@@ -86,9 +86,10 @@ class Clean(Stage):
         variance = noise * noise_left(fused, profile)
         if self.network and given.noisy:
             item = item.noting(Networked())
-            clean = _on_grid(self.network, fused, noise, profile, caution, GRIDS[0])
+            network = self.network(item)
+            clean = _on_grid(network, fused, noise, profile, caution, GRIDS[0])
             for count, grid in enumerate(GRIDS[1 : self.grids], 2):
-                other = _on_grid(self.network, fused, noise, profile, caution, grid)
+                other = _on_grid(network, fused, noise, profile, caution, grid)
                 clean = clean.towards(other, np.full_like(fused.frame_count, 1 / count))
             clean = without_blotches(clean, variance, caution)
         else:

@@ -1,13 +1,11 @@
 """The denoiser's presets, its stages, and what it learns from samples."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from importlib.resources import files
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import islice
 
 import numpy as np
-import safetensors.numpy
 
 from unmurk.analysis.alignment import Aligner, Search
 from unmurk.analysis.noise import ProbeNoise
@@ -19,17 +17,16 @@ from unmurk.settings import Preset
 from unmurk.stage import Item, Scope, Stage, Window
 from unmurk.stages.denoise.cleaning import REACH, Clean, KeepNoise, Network
 from unmurk.stages.denoise.conditions import Conditions
+from unmurk.stages.denoise.fit import Fit, are_enough, start_weights
 from unmurk.stages.denoise.fixed_pattern import FixedPattern, RemoveFixedPattern
-from unmurk.stages.denoise.pairs import CROP, Burst, Pair, telling_crops
+from unmurk.stages.denoise.live import Learn, learning_network, learning_pattern
+from unmurk.stages.denoise.pairs import BURST, Burst, cropped, telling_crops
 from unmurk.stages.denoise.sweeps import FuseBackwards, FuseForwards
-from unmurk.stages.learned import FittedNetwork, Learned, Weights
+from unmurk.stages.learned import FittedNetwork, Learned
 from unmurk.stages.verb import Sampler
 
-_BURST = 20  # frames
 _LONGEST_WINDOW, _LOOK_AHEAD = 64, 8  # frames that are fused backwards at once, and that lead into them
 _PATTERN_PLACES, _PATTERN_STEP = 4, 4  # in the clip, and frames between the three that are taken at each
-_HELD_OUT = 7  # one pair in this many judges the network instead of teaching it
-_FEWEST_CELLS = 20_000  # with fewer to learn from, the start is better than any fit
 _LONG_CLIP = 120_000_000  # pixels
 # The share of the full fit by a clip's pixels, which keeps it to about a tenth of the run from 20 s of 1080p on.
 _EFFORTS = {1e5: 0.03, 3e6: 0.15, 1.4e7: 0.34, 4e7: 0.55, 1.5e9: 0.55, 1e10: 1}
@@ -67,17 +64,12 @@ PRESETS: dict[Preset, DenoisePreset] = {
 }
 
 
-@cache
-def start_weights() -> Weights:
-    """What the network learned from generated scenes, which `training/start.py` makes."""
-    return safetensors.numpy.load((files(__package__) / "start.safetensors").read_bytes())
-
-
 class Denoiser:
     def __init__(self, preset: Preset, amount: float, scope: Scope) -> None:
         self.preset, self._amount, self._scope = PRESETS[preset], amount, scope
         self.aligner = Aligner.of(scope.size, self.preset.search, scope.runtime.bands)
         self.probe = ProbeNoise(Aligner.of(scope.size, Search(patches=self.preset.search.patches)))
+        self._fits = self.preset.network and min(scope.size) > 3 * REACH * CELL
         two_way = self.preset.two_way and not scope.live
         self._window = min(_LONGEST_WINDOW, max(4, scope.held // 12)) if two_way else 0
         # Frames' worth of memory. What is found for a frame takes twice its room.
@@ -90,8 +82,11 @@ class Denoiser:
         preset, backwards = self.preset, []
         if self._window:
             backwards = [FuseBackwards(self.aligner, self._window, min(_LOOK_AHEAD, max(4, self._window // 3)))]
-        network = self._network(learned.network) if preset.network else None
-        evening = [RemoveFixedPattern(learned.fixed_pattern)] if learned.fixed_pattern else []
+        network = self._networks(learned.network) if preset.network else None
+        evening: list[Stage] = [RemoveFixedPattern(learned.fixed_pattern)] if learned.fixed_pattern else []
+        if self._scope.live:
+            fitting = [Learn(partial(learning_network, self.aligner, self._scope.runtime))] if self._fits else []
+            evening = [Learn(learning_pattern), RemoveFixedPattern(None), *fitting]
         return [
             *evening,
             *backwards,
@@ -107,8 +102,7 @@ class Denoiser:
         pattern = FixedPattern.of(
             [f for span in places for f in islice(clip.frames(span.start, span.stop), 0, None, _PATTERN_STEP)]
         )
-        learns = self.preset.network and min(clip.size) > 3 * REACH * CELL
-        return Learned(self._fitted(clip, planning, sample, pattern) if learns else None, pattern)
+        return Learned(self._fitted(clip, planning, sample, pattern) if self._fits else None, pattern)
 
     def _fitted(
         self, clip: Clip, planning: Sequence[Stage], sample: Sampler, pattern: FixedPattern | None
@@ -117,55 +111,41 @@ class Denoiser:
         pixels = np.log(len(clip) * clip.size[0] * clip.size[1])
         effort = max(preset.least_effort, float(np.interp(pixels, np.log(list(_EFFORTS)), list(_EFFORTS.values()))))
         spans, random = (
-            _bursts(clip, max(1, round(preset.bursts * effort)), _BURST),
+            _bursts(clip, max(1, round(preset.bursts * effort)), BURST),
             np.random.default_rng(runtime.settings.seed),
         )
         crops = round(preset.bursts * preset.crops * effort / len(spans)) or 1
 
-        def cropped() -> Iterator[list[Item]]:
+        def crops_of_bursts() -> Iterator[list[Item]]:
             for done, span in enumerate(spans, 1):
                 shots = (shot.own for shot in Window([], sample(clip, planning, span), []).shots())
                 items = [item for item in max(shots, key=len) if item[Conditions].noisy]
                 items = list(map(RemoveFixedPattern(pattern).each, items)) if pattern else items
                 for corner in telling_crops(items[len(items) // 2].frame, crops, random) if items else ():
-                    yield [_cropped(item, corner) for item in items]
-                runtime.report("sampling", done * _BURST, len(spans) * _BURST, "frames")
+                    yield [cropped(item, corner) for item in items]
+                runtime.report("sampling", done * BURST, len(spans) * BURST, "frames")
 
-        found = runtime.map(lambda items: list(Burst(items, self.aligner).pairs()), cropped())
+        found = runtime.map(lambda items: list(Burst(items, self.aligner).pairs()), crops_of_bursts())
         pairs = [pair for some in found for pair in some]
-        if len(pairs) < _HELD_OUT or sum(pair.cells[..., 0].size for pair in pairs) < _FEWEST_CELLS:
+        if not are_enough(pairs):
             return None
-        return runtime.device().run(self._fit, pairs, round(preset.steps * effort))
+        fit = Fit(pairs, steps := round(preset.steps * effort), runtime)
+        for done in range(1, steps + 1):
+            fit.step()
+            runtime.report("learning", done, steps, "steps")
+        return fit.judged()
 
-    def _fit(self, pairs: list[Pair], steps: int) -> FittedNetwork:
-        from unmurk.fitting import Fitting
-        from unmurk.stages.denoise import training
+    def _networks(self, learned: FittedNetwork | None) -> Callable[[Item], Network]:
+        """For each frame. It imports PyTorch when the first noisy one comes."""
 
-        runtime = self._scope.runtime
-        device, seed, start = runtime.device(), runtime.settings.seed, start_weights()
-        judging = pairs[_HELD_OUT // 2 :: _HELD_OUT]
-        del pairs[_HELD_OUT // 2 :: _HELD_OUT]
-        fitting = Fitting(device.place, seed, runtime.report)
-        fitted = training.train(start, pairs, device, fitting, training.Recipe(steps))
-        return FittedNetwork(*training.best_of([fitted, start, training.closed_form()], start, judging, device, seed))
-
-    def _network(self, fitted: FittedNetwork | None) -> Network:
-        """It imports PyTorch when the first noisy frame comes."""
-        runtime = self._scope.runtime
-
-        @cache
-        def runner() -> Network:
+        @lru_cache(maxsize=2)
+        def runner(fitted: FittedNetwork | None) -> Network:
             from unmurk.stages.denoise.network import Runner
 
             chosen = fitted or FittedNetwork(start_weights(), 1)
-            return Runner(chosen.weights, chosen.trust, runtime.device())
+            return Runner(chosen.weights, chosen.trust, self._scope.runtime.device())
 
-        return lambda *maps: runner()(*maps)
-
-
-def _cropped(item: Item, corner: tuple[int, int]) -> Item:
-    frame = item.frame.cropped(*corner, *CROP)
-    return Item(item.number, replace(item.pixels, frame=frame, given=frame)).noting(item[Conditions])
+        return lambda item: runner(item.get(FittedNetwork) or learned)
 
 
 def _bursts(clip: Clip, count: int, length: int) -> list[range]:

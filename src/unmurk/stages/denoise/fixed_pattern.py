@@ -65,11 +65,12 @@ class FixedPattern:
 
 @dataclass(frozen=True)
 class RemoveFixedPattern(Stage):
-    pattern: FixedPattern
+    pattern: FixedPattern | None  # without one, that which is noted on each frame
     reads_pixels = writes_pixels = True
 
     def each(self, item: Item) -> Item:
-        return item.showing(self.pattern.removed(item.frame))
+        pattern = self.pattern or item.get(FixedPattern)
+        return item.showing(pattern.removed(item.frame)) if pattern else item
 
 
 def _hot_pixels(frames: Sequence[Frame]) -> tuple[NDArray[np.int64], Floats]:

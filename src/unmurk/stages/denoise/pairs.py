@@ -14,13 +14,13 @@ from unmurk.analysis.planes import Planes
 from unmurk.filters import smooth
 from unmurk.frames import Frame
 from unmurk.kernels.compiling import Floats, one_band
-from unmurk.stage import Item
+from unmurk.stage import Item, Pixels
 from unmurk.stages.denoise.cleaning import Problem
 from unmurk.stages.denoise.conditions import Conditions
 from unmurk.stages.denoise.fusion import Estimate, Observation, predict
 from unmurk.stages.denoise.sweeps import observe
 
-CROP = (240, 320)  # pixels
+BURST, CROP = 20, (240, 320)  # frames, and pixels
 _COPYING = 0.15  # with more of its noise in the next frame than this, a clip's targets are taken further away
 _HELD_SHARE = 0.75  # of the noise that the next frame repeats
 _CODEC_BOUND = 3  # with less noise than this many times what a codec holds, that is nearly all the error
@@ -94,6 +94,11 @@ class Burst:
                 yield Pair.of(
                     self.states[index, -side], target.planes, seen, target.frame_count / (target.frame_count + 3)
                 )
+
+
+def cropped(item: Item, corner: tuple[int, int]) -> Item:
+    frame = item.frame.cropped(*corner, *CROP)
+    return Item(item.number, Pixels(frame, frame)).noting(item[Conditions])
 
 
 def telling_crops(frame: Frame, count: int, random: np.random.Generator) -> list[tuple[int, int]]:

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from unmurk.analysis.cosines import CELL_VALUES, LUMA_VALUES
 from unmurk.devices import Device
-from unmurk.fitting import Fitting
 from unmurk.stages.denoise.cleaning import REACH
 from unmurk.stages.denoise.descent import descend
 from unmurk.stages.denoise.network import Bottleneck
@@ -80,22 +79,27 @@ class Recipe:
     decay: float = 0  # of the embedding's weights: small ones are the sooner changed by a later fit
 
 
-def train(start: Weights, pairs: Sequence[Pair], device: Device, fitting: Fitting, recipe: Recipe) -> Weights:
-    network, random = Bottleneck.holding(start).to(device.place), np.random.default_rng(fitting.seed)
-    teacher = _frozen(start, device) if max(pair.held for pair in pairs) > _HARDLY_HELD else None
+class Training:
+    """Each item that is taken from `steps` is one step."""
 
-    def loss() -> Tensor:
-        crops = Batch.drawn(pairs, recipe.batch, random, device)
-        crops = crops.leaning_on(teacher) if teacher else crops
-        return torch.mean((crops.noise - crops.found_by(network)).square() * crops.weight)
+    def __init__(self, start: Weights, pairs: Sequence[Pair], device: Device, seed: int, recipe: Recipe) -> None:
+        self._network = network = Bottleneck.holding(start).to(device.place)
+        teacher = _frozen(start, device) if max(pair.held for pair in pairs) > _HARDLY_HELD else None
+        banks, random = {*network.analysis, *network.synthesis}, np.random.default_rng(seed)
 
-    banks = {*network.analysis, *network.synthesis}
-    weights = list(network.parameters())
-    rates = [recipe.rate * (_BANK_RATE if weight in banks else 1) for weight in weights]
-    decays = [recipe.decay if weight.ndim > 1 and weight not in banks else 0 for weight in weights]
-    for done in descend(loss, list(zip(weights, rates, decays, strict=True)), recipe.steps, recipe.momentum):
-        fitting.report("learning", done, recipe.steps, "steps")
-    return network.weights()
+        def loss() -> Tensor:
+            crops = Batch.drawn(pairs, recipe.batch, random, device)
+            crops = crops.leaning_on(teacher) if teacher else crops
+            return torch.mean((crops.noise - crops.found_by(network)).square() * crops.weight)
+
+        paces = [
+            (one, recipe.rate * _BANK_RATE, 0) if one in banks else (one, recipe.rate, recipe.decay * (one.ndim > 1))
+            for one in network.parameters()
+        ]
+        self.steps = descend(loss, paces, recipe.steps, recipe.momentum)
+
+    def weights(self) -> Weights:
+        return self._network.weights()
 
 
 def closed_form() -> Weights:

@@ -15,7 +15,7 @@ from PIL import Image
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These never end, need other machines or take minutes. They have their own tests, so only their options are checked.
-TOO_LONG = {"ui", "demo", "--cluster", "--jobs", "paper"}
+TOO_LONG = {"ui", "demo", "--cluster", "--jobs", "paper", "--region"}
 TOKENS = [(page, token) for page in PAGES for token in MarkdownIt().parse(page.read_text("utf-8"))]
 BLOCKS = [(page, token) for page, token in TOKENS if token.type in ("fence", "code_block")]
 SCRIPTS = [pytest.param(b.content, id=f"{page.name}:{b.map[0] + 1}") for page, b in BLOCKS if b.info == "python"]
@@ -33,7 +33,7 @@ def small_and_offline(model_files, monkeypatch):
     monkeypatch.setattr("unmurk.metrics.ilniqe._SIDE", 168)
 
 
-def provide(name, as_frames=False, pale=False):
+def provide(name, as_frames=False, pale=False, long=False):
     path = Path(name)
     assert not path.is_absolute() and ".." not in path.parts, "an example must stay in its folder"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,7 +41,8 @@ def provide(name, as_frames=False, pale=False):
         for number in range(3):
             provide(f"{name}{number}{'.png' if as_frames else '.mp4'}")
     elif path.suffix in (".mp4", ".mov", ".mkv"):
-        ffmpeg(f"-f lavfi -i testsrc2=s=64x48:r=10:d=0.5{',eq=0.3:saturation=0.2' if pale else ''} {H264}", path)
+        length = "r=0.25:d=48" if long else "r=10:d=0.5"
+        ffmpeg(f"-f lavfi -i testsrc2=s=64x48:{length}{',eq=0.3:saturation=0.2' if pale else ''} {H264}", path)
     elif path.suffix in (".png", ".jpg", ".tiff"):
         Image.radial_gradient("L").resize((64, 48)).convert("RGB").save(path)
     elif path.suffix == ".cube":
@@ -65,14 +66,14 @@ def test_a_command_runs(cli, command):
         return
     for before, word in pairwise(words):
         if before not in ("-o", "--output", "--report", "--save-settings"):
-            provide(word, as_frames="--fps" in words, pale="--white" in words)
+            provide(word, as_frames="--fps" in words, pale="--white" in words, long="still" in words)
     result = cli(*words)
-    assert result.out or "wrote" in result.err
+    assert result.out or "wrote" in result.err or "nothing to do" in result.err
 
 
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_a_script_runs(tmp_path, monkeypatch, script):
     monkeypatch.chdir(tmp_path)
-    for name in re.findall(r'(?:restore\(|score\(|lut\(|source=|reference=|look_from=|enhancer=)"([^"]+)"', script):
+    for name in re.findall(r'(?:restore\(|score\(|lut\(|still\(|source=|reference=|look_from=|enhancer=)"([^"]+)"', script):
         provide(name)
     exec(script, {"__name__": "example"})

@@ -74,6 +74,8 @@ def test_a_command_runs(cli, command):
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_a_script_runs(tmp_path, monkeypatch, script):
     monkeypatch.chdir(tmp_path)
-    for name in re.findall(r'(?:restore\(|score\(|lut\(|still\(|source=|reference=|look_from=|enhancer=)"([^"]+)"', script):
+    for name in re.findall(
+        r'(?:restore\(|score\(|lut\(|still\(|source=|reference=|look_from=|enhancer=)"([^"]+)"', script
+    ):
         provide(name)
     exec(script, {"__name__": "example"})

@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from unmurk.analysis.frame import analysis
+from unmurk.analysis.frame import Scene, analysis
+from unmurk.analysis.noise import PIXELS
 from unmurk.engine.evidence import Tally, evidence_of
 from unmurk.engine.restoration import Restoration
 from unmurk.engine.white import Spot
-from unmurk.filters import smooth
+from unmurk.filters import floats, smooth
 from unmurk.frames import Clip, Frame, FrameList
 from unmurk.runtime import Runtime, ahead
 from unmurk.sampling import proxy_size
 from unmurk.settings import Dark, Settings, Water
 from unmurk.stage import Item, Stage, Window
 from unmurk.stages.denoise.cleaning import in_own_light
-from unmurk.stages.denoise.denoiser import Denoiser
+from unmurk.stages.denoise.conditions import Conditions
+from unmurk.stages.denoise.denoiser import PRESETS, Denoiser
 from unmurk.stages.denoise.sweeps import Past
 from unmurk.stages.grade.white import WhiteBalance
 from unmurk.stages.learned import Learned
@@ -28,6 +30,9 @@ from unmurk.stages.tone.planning import PlanDenoising
 
 _PIXELS_A_SIDE = 100_000_000  # that are held of the frames on each side
 _FEWEST, _MOST = 8, 150  # frames on each side
+_UNSEEN = 0.6 / 255  # the standard deviation of noise that it is not worth more frames to lower
+_EXPOSED = 0.45  # the mean level of a result
+_PRESET = replace(PRESETS["best"], bursts=4, steps=440, least_effort=0)
 _PROXY_PIXELS, _SHARPNESS_PIXELS = 72 * 128, 360 * 640
 
 
@@ -65,7 +70,7 @@ class Stills:
         self._engine = Restoration(clip, Dark(), runtime)
         scope = self._engine.scope
         self._amount = settings.denoise if isinstance(settings, Dark) else 1
-        self._denoiser = Denoiser("best", self._amount, scope)
+        self._denoiser = Denoiser(_PRESET, self._amount, scope)
         probing = analysis(scope, _PROXY_PIXELS, also=[self._denoiser.probe])
         self._planning: Sequence[Stage] = [*probing, PlanDenoising(scope, scope.look_ahead)]
         self._learned: Learned | None = None
@@ -94,7 +99,14 @@ class Stills:
     def _whole(self, items: list[Item], middle: int) -> tuple[Item, list[int]]:
         if not self._amount:
             return items[middle], [middle]
-        learned = self._learned = self._learned or self._denoiser.learn(self._clip, self._planning, self._engine.sample)
+        own = items[middle]
+        level = max(float(own[Scene].picture.mean()), 0.02)
+        shown = float(own[Conditions].noise.at(floats([level]))[PIXELS, 0]) * max(1, _EXPOSED / level) ** 2
+        reach = max(_FEWEST // 2, round(shown / _UNSEEN**2 / 2))
+        items, middle = items[max(0, middle - reach) : middle + reach + 1], min(middle, reach)
+        if reach > _FEWEST and not self._learned:  # with less noise, the network's start does as well as a fit
+            self._learned = self._denoiser.learn(self._clip, self._planning, self._engine.sample)
+        learned = self._learned or Learned()
         if pattern := learned.fixed_pattern:
             for index, item in enumerate(items):
                 items[index] = item.showing(pattern.removed(item.frame))

@@ -5,7 +5,7 @@ from unmurk.frames import Clip, Frame
 from unmurk.kernels.compiling import Floats
 from unmurk.settings import Dark
 from unmurk.stage import Item, Scope, Stage, delay_of
-from unmurk.stages.denoise.denoiser import Denoiser
+from unmurk.stages.denoise.denoiser import PRESETS, Denoiser
 from unmurk.stages.finish import Finish
 from unmurk.stages.grade.grade import Grade
 from unmurk.stages.learned import Learned
@@ -21,7 +21,7 @@ _LEAST_LOOK_AHEAD = 40  # frames, however many the denoiser holds
 class DarkVerb:
     def __init__(self, settings: Dark, scope: Scope) -> None:
         self._settings, self._scope = settings, scope
-        self.denoiser = Denoiser(settings.preset, settings.denoise, scope)
+        self.denoiser = Denoiser(PRESETS[settings.preset], settings.denoise, scope)
         self.frames_a_minute = self.denoiser.preset.frames_a_minute
 
     def learn(self, clip: Clip, guide: Clip | None, sample: Sampler) -> Learned:

@@ -10,12 +10,12 @@ from unmurk.stages.deflicker.shot import Shot
 type Solver = Callable[[Shot], list[Plan]]
 
 _LONGEST = 120  # frames in a window
-_SHORTEST = 36  # where the look-ahead allows fewer, frames that are past make up the rest
+SHORTEST = 36
 
 
-def steadying(solver: Solver, scope: Scope, look_ahead: int) -> list[Stage]:
-    """Stages that note each frame's `Correction`."""
-    solve = _Solve(solver, scope.rate, min(_LONGEST, look_ahead + 1))
+def steadying(solver: Solver, scope: Scope, look_ahead: int, shortest: int = SHORTEST) -> list[Stage]:
+    """Stages that note each frame's `Correction`. Frames that are past make a window up to the `shortest`."""
+    solve = _Solve(solver, scope.rate, min(_LONGEST, look_ahead + 1), shortest)
     return [solve, _CrossFade(solve.look_ahead)]
 
 
@@ -27,10 +27,10 @@ class _Overlap:
 
 
 class _Solve(Stage):
-    def __init__(self, solver: Solver, rate: float, length: int) -> None:
+    def __init__(self, solver: Solver, rate: float, length: int, shortest: int) -> None:
         self._solver, self._rate = solver, rate
         self.look_ahead = length // 3
-        self.hop, self.history = length - self.look_ahead, max(0, _SHORTEST - length)
+        self.hop, self.history = length - self.look_ahead, max(0, shortest - length)
 
     def __call__(self, window: Window) -> list[Item]:
         results: list[Item] = []

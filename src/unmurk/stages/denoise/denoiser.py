@@ -65,8 +65,8 @@ PRESETS: dict[Preset, DenoisePreset] = {
 
 
 class Denoiser:
-    def __init__(self, preset: Preset, amount: float, scope: Scope) -> None:
-        self.preset, self._amount, self._scope = PRESETS[preset], amount, scope
+    def __init__(self, preset: DenoisePreset, amount: float, scope: Scope) -> None:
+        self.preset, self._amount, self._scope = preset, amount, scope
         self.aligner = Aligner.of(scope.size, self.preset.search, scope.runtime.bands)
         self.probe = ProbeNoise(Aligner.of(scope.size, Search(patches=self.preset.search.patches)))
         self._fits = self.preset.network and min(scope.size) > 3 * REACH * CELL

@@ -14,7 +14,7 @@ from unmurk.stages.correction import Correction
 from unmurk.stages.deflicker import solver
 from unmurk.stages.deflicker.verb import SteadyVerb
 from unmurk.stages.denoise.cleaning import in_own_light
-from unmurk.stages.denoise.denoiser import Denoiser
+from unmurk.stages.denoise.denoiser import PRESETS, Denoiser
 from unmurk.stages.learned import Learned
 from unmurk.stages.tone.planning import PlanDenoising
 from unmurk.stages.verb import Sampler
@@ -35,7 +35,7 @@ class WaterVerb(SteadyVerb):
             from unmurk.stages.water.enhancer import enhancing
 
             self._enhancing = [enhancing(settings.enhancer, scope.runtime)]
-        self._denoiser = Denoiser(settings.preset, 1, scope) if settings.denoise else None
+        self._denoiser = Denoiser(PRESETS[settings.preset], 1, scope) if settings.denoise else None
         if self._denoiser:
             self.frames_a_minute = self._denoiser.preset.frames_a_minute
 

@@ -21,6 +21,7 @@ X264, X265 = ["-c:v", "libx264"], ["-c:v", "libx265", "-x265-params", "log-level
 # name: size, pixel format, and the encoder that unmurk takes for it by default
 SIZES = {
     "360p": ("640:360", "yuv420p", [*X264, "-preset", "veryfast", "-crf", "18"]),
+    "720p": ("1280:720", "yuv420p", [*X264, "-preset", "veryfast", "-crf", "18"]),
     "1080p": ("1920:1080", "yuv420p", [*X264, "-preset", "veryfast", "-crf", "18"]),
     "4K": ("3840:2160", "yuv420p10le", [*X265, "-preset", "veryfast", "-crf", "20"]),
 }
@@ -55,7 +56,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--verbs", nargs="+", choices=VERBS, default=VERBS)
     parser.add_argument("--presets", nargs="+", choices=PRESETS, default=PRESETS[:3])
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=["360p", "1080p", "4K"])
     parser.add_argument("--frames", type=int, default=600)
     parser.add_argument("--dark", nargs="+", type=Path, metavar="CLIP", help="clips for dark")
     parser.add_argument("--water", nargs="+", type=Path, metavar="CLIP", help="clips for water")

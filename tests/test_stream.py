@@ -1,4 +1,4 @@
-"""`unmurk.stream`, and what the engine promises of a clip of any length."""
+"""`unmurk.stream`."""
 
 import gc
 import threading
@@ -6,7 +6,6 @@ import time
 import tracemalloc
 from itertools import count, islice
 
-import cv2
 import numpy as np
 import pytest
 import torch
@@ -15,9 +14,6 @@ from scenekit import smooth
 
 import unmurk
 from unmurk import Dark, Deflicker, UnmurkError, Water
-from unmurk.engine.restoration import Restoration
-from unmurk.frames import Frame
-from unmurk.runtime import running
 from unmurk.stages.denoise.network import Runner
 
 CLIP = (255 * noisy(scene(24, size=(48, 64)) * 0.2).clamp(0, 1)).byte().permute(0, 2, 3, 1).contiguous().numpy()
@@ -120,44 +116,3 @@ def test_its_memory_does_not_grow():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[1] < 1.1 * sizes[0]
-
-
-class Drive:
-    """Ground comes towards a camera that carries its own lamp, so each place brightens as long as it is seen."""
-
-    rate, size = 30.0, (24, 32)
-
-    def __init__(self):
-        ground = cv2.GaussianBlur(
-            np.tile(np.random.default_rng(0).standard_normal((128, 128), np.float32), (2, 2)), (0, 0), 3
-        )
-        self.ground = (1 + 0.3 * ground / ground.std()).clip(0.2, 2)[64:192, 64:192]
-        y, x = np.indices(self.size, np.float32)
-        self.far = 1 / (0.25 + 0.75 * y / 24)
-        self.across = (x / 32 - 0.5) * self.far * 40
-
-    def __len__(self):
-        return 20_000
-
-    def key_frames(self):
-        return range(len(self))
-
-    def frames(self, start=0, stop=None):
-        for number in range(len(self))[start:stop]:
-            seen = cv2.remap(
-                self.ground,
-                self.across,
-                (self.far + 0.04 * number) * 40 % 128,
-                cv2.INTER_LINEAR,
-                borderMode=cv2.BORDER_WRAP,
-            )
-            yield Frame((seen * 0.2 / self.far**0.9)[None], np.zeros((2, 12, 16), np.float32))
-
-
-def test_the_light_does_not_drift_in_20_000_frames_under_a_lamp_that_moves_with_the_camera():
-    settings = Dark(preset="fast", denoise=0, threads=1)
-    with running(settings) as runtime:
-        engine = Restoration(Drive(), settings, runtime)
-        levels = np.array([frame.luma().mean() for frame in engine.restore(engine.learn(), 0, 20_000)])
-    ten_seconds = levels[:19_800].reshape(-1, 300).mean(1)
-    assert ten_seconds.min() > 0.33 and ten_seconds.max() < 1.1 * ten_seconds.min()

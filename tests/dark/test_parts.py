@@ -14,6 +14,7 @@ from unmurk.analysis.alignment import Aligner, Search
 from unmurk.analysis.cosines import cosine_bank
 from unmurk.analysis.planes import Planes
 from unmurk.filters import floats
+from unmurk.stages.denoise.descent import orthogonalised
 from unmurk.stages.denoise.fusion import Observation, predict
 from unmurk.stages.denoise.octaves import without_blotches, without_noise
 from unmurk.stages.tone.look import Curve
@@ -128,3 +129,14 @@ def test_the_curve_rises_from_black_to_white(black, gain, knee, gamma):
     result = Curve(*floats([black, gain, knee, gamma]))(floats(np.linspace(0, 1, 50)))
     assert result[[0, -1]].tolist() == approx([0, 1], abs=1e-3)
     assert (np.diff(result) > -1e-6).all()
+
+
+@pytest.mark.parametrize("shape", [(6, 20), (20, 3, 2, 1)])
+def test_a_step_has_the_gradients_directions_all_equally_strong(shape):
+    gradient = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, -1.5, shape[1]).view(
+        -1, *[1] * (len(shape) - 2)
+    )
+    left, _, right = torch.linalg.svd(gradient.flatten(1), full_matrices=False)
+    strengths = left.T @ orthogonalised(gradient).flatten(1) @ right.T / 20**0.5
+    assert (strengths - strengths.diag().diag()).abs().max() < 1e-3
+    assert 0.65 < strengths.diag().min() <= strengths.diag().max() < 1.25

@@ -64,7 +64,7 @@ def test_a_command_runs(cli, command):
     if TOO_LONG & set(words):
         assert "Usage" in cli(*words, "--help").out
         return
-    for before, word in pairwise(words):
+    for before, word in pairwise(["unmurk", *words]):
         if before not in ("-o", "--output", "--report", "--save-settings"):
             provide(word, as_frames="--fps" in words, pale="--white" in words, long="still" in words)
     result = cli(*words)

@@ -88,7 +88,7 @@ def test_every_stretch_gets_its_sharpest_frame_and_nothing_from_beyond_a_cut(cli
         picture if n in (4, 21) else cv2.GaussianBlur(picture, (0, 0), 1.5)
         for n, picture in enumerate([SCENE] * 15 + [other] * 15)
     ]
-    given = filmed(tmp_path / "dive.mp4", [picture * (0.15, 0.6, 0.55) + (0, 0.25, 0.3) for picture in pictures])
+    given = filmed(tmp_path / "dive.mp4", [picture * (0.15, 0.6, 0.55) + (0, 0.25, 0.3) for picture in pictures], 0.02)
     result = cli("still", given, "--every", 0.5, "-o", "stills/", "--format", "jpg", "--json")
     records = [json.loads(line) for line in result.out.splitlines()]
     assert "water: " in result.err

@@ -12,6 +12,7 @@ from unmurk.frames import Frame
 from unmurk.kernels import planes as kernels
 from unmurk.kernels.compiling import Floats
 from unmurk.stage import Item, Stage
+from unmurk.stages.denoise.conditions import Conditions
 
 _AROUND = (np.indices((7, 7)) - 3).reshape(2, -1)  # the 7×7 pixels around a spot
 _DISTANCE = abs(_AROUND).max(0)
@@ -25,6 +26,7 @@ _MOVED = 3  # times its noise and its lasting detail, by which a place changes w
 _SEVERAL, _LEEWAY = 5, 1.7  # a sensor with so many sure hot pixels has more, so doubtful ones then count too
 _MOST_SPOTS = 0.002  # of the pixels
 _STRIPS = 6  # of rows, which must agree on a column's gain
+_WELL_LIT = 1.1  # a frame that gets no more gain than this is left alone
 _FAINTEST_COLUMNS = 0.003  # their deviation: less shows in no result
 
 
@@ -37,6 +39,8 @@ class FixedPattern:
     @classmethod
     def of(cls, frames: Sequence[Frame]) -> FixedPattern | None:
         """From a few frames, the further apart the better."""
+        if min(frames[0].size) < _STRIPS:
+            return None
         spots, shapes = _hot_pixels(frames)
         columns = _column_gains(frames)
         return cls(spots, shapes, columns) if len(shapes) or (columns != 1).any() else None
@@ -69,8 +73,9 @@ class RemoveFixedPattern(Stage):
     reads_pixels = writes_pixels = True
 
     def each(self, item: Item) -> Item:
-        pattern = self.pattern or item.get(FixedPattern)
-        return item.showing(pattern.removed(item.frame)) if pattern else item
+        pattern, gain = self.pattern or item.get(FixedPattern), item[Conditions].gain
+        shows = gain is None or gain.max() > _WELL_LIT
+        return item.showing(pattern.removed(item.frame)) if pattern and shows else item
 
 
 def _hot_pixels(frames: Sequence[Frame]) -> tuple[NDArray[np.int64], Floats]:

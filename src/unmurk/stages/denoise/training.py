@@ -74,7 +74,7 @@ class Batch(NamedTuple):
 class Recipe:
     steps: int
     batch: int = 12
-    rate: float = 0.005
+    rate: float = 0.003
     momentum: float = 0.75
     decay: float = 0  # of the embedding's weights: small ones are the sooner changed by a later fit
 

@@ -29,7 +29,7 @@ _LONGEST_WINDOW, _LOOK_AHEAD = 64, 8  # frames that are fused backwards at once,
 _PATTERN_PLACES, _PATTERN_STEP = 4, 4  # in the clip, and frames between the three that are taken at each
 _LONG_CLIP = 120_000_000  # pixels
 # The share of the full fit by a clip's pixels, which keeps it to about a tenth of the run from 20 s of 1080p on.
-_EFFORTS = {1e5: 0.03, 3e6: 0.15, 1.4e7: 0.34, 4e7: 0.55, 1.5e9: 0.55, 1e10: 1}
+_EFFORTS = {1e5: 0.03, 3e6: 0.15, 1.4e7: 0.45, 2.5e7: 0.45, 4e7: 0.75, 1.5e9: 0.75, 1e10: 1}
 _WORKING = 64  # frames' worth of memory in the float planes that fusing and cleaning work on
 
 
@@ -71,7 +71,7 @@ class Denoiser:
         self.probe = ProbeNoise(Aligner.of(scope.size, Search(patches=self.preset.search.patches)))
         self._fits = self.preset.network and min(scope.size) > 3 * REACH * CELL
         two_way = self.preset.two_way and not scope.live
-        self._window = min(_LONGEST_WINDOW, max(4, scope.held // 12)) if two_way else 0
+        self._window = min(_LONGEST_WINDOW, max(4, scope.held // 9)) if two_way else 0
         # Frames' worth of memory. What is found for a frame takes twice its room.
         self.held = 4 * self._window + _WORKING
 

@@ -32,7 +32,7 @@ _PIXELS_A_SIDE = 100_000_000  # that are held of the frames on each side
 _FEWEST, _MOST = 8, 150  # frames on each side
 _UNSEEN = 0.6 / 255  # the standard deviation of noise that it is not worth more frames to lower
 _EXPOSED = 0.45  # the mean level of a result
-_PRESET = replace(PRESETS["best"], bursts=4, steps=440, least_effort=0)
+_PRESET = replace(PRESETS["best"], bursts=4, steps=440)
 _PROXY_PIXELS, _SHARPNESS_PIXELS = 72 * 128, 360 * 640
 
 

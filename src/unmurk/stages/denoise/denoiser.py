@@ -53,7 +53,7 @@ _BEST = DenoisePreset(
     quiet=0,
     cell_grids=4,
     bursts=8,
-    steps=1200,
+    steps=800,
     least_effort=1,
 )
 PRESETS: dict[Preset, DenoisePreset] = {

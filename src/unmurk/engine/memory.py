@@ -6,7 +6,7 @@ from unmurk.settings import Settings
 from unmurk.stage import Stage
 
 LIVE_LOOK_AHEAD = 8  # frames
-_BYTES = {"fast": 360e6}  # of frames in flight on a few cores, by preset
+_BYTES = {"fast": 280e6}  # of frames in flight on a few cores, by preset
 _USUAL_BYTES = 460e6
 _FEW_CORES = 4  # a machine with more has more memory too
 _MOST_LOOK_AHEAD = 140  # frames; no stage gains from more

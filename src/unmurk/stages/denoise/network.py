@@ -17,7 +17,7 @@ from unmurk.stages.learned import Weights
 
 WIDTH = 32  # hidden channels
 _KNEE = 2.5  # a coefficient this many times its noise is as likely signal as noise
-_STRIP = 20_000  # cells at a time, which keeps a layer in a processor's cache
+_STRIP = 14_000  # cells at a time, which keeps a layer in a processor's cache
 # Luma's bank and chroma's: their coefficients, the values of a cell that they read, and those that they write. Luma's
 # reads chroma and chroma's writes luma, since part of luma's noise is the very noise that shows in the chroma.
 _BANKS = (

@@ -26,7 +26,7 @@ _LOW = 0.4  # the quantile that counts, since whatever was badly aligned can onl
 _SAMPLES = 12_000  # cells
 _STILL_OCTAVE = 0.4  # white noise keeps a third of its detail in the next octave, and a camera's a little more
 _LAG = 4  # frames after which a codec has renewed most of the noise
-# Frames between probes, and from a million pixels on, where one has more to go by. Primes, unlike a codec's rhythm.
+# Frames between probes, and from 720p on, where one has more to go by. Primes, unlike a codec's rhythm.
 _PROBE_EVERY = 19, 43
 
 type Levels = NDArray[np.uint8]
@@ -135,7 +135,7 @@ class ProbeNoise(Stage):
     def __call__(self, window: Window) -> list[Item]:
         [shot], [item] = window.shots(), window.own
         age, size = len(shot.before), item.frame.size
-        due = item.number % _PROBE_EVERY[size[0] * size[1] > 1e6] == 13
+        due = item.number % _PROBE_EVERY[size[0] * size[1] > 9e5] == 13
         if not (age in (0, _LAG) or (age < _LAG and not shot.after) or (age > _LAG and due)):
             return [item]
         rows, columns = item[Proxy].bars.area(size, size)

@@ -104,14 +104,15 @@ class Restoration:
         for start in range(0, len(self._clip), self.segment_length):
             yield from self.restore(learned, start, start + self.segment_length)
 
-    def follow(self, learned: Learned, stream: Iterable[Pixels]) -> Generator[Frame]:
-        """A live stream's frames. It reads `LIVE_LOOK_AHEAD` frames ahead at most, on the caller's own thread."""
+    def follow(self, learned: Learned, stream: Iterable[Pixels], slack: int = 0) -> Generator[Frame]:
+        """A live stream's frames. It reads `LIVE_LOOK_AHEAD` + `slack` ahead at most, on the caller's own thread."""
         stages, endless = self._stages(learned), range(sys.maxsize)
         items: Iterable[Item] = map(Item, count(), stream, strict=False)
         spare = LIVE_LOOK_AHEAD - delay_of(stages)
         assert spare >= 0
-        # What look-ahead is left lets the slowest stages overlap, which are the last to write pixels.
-        overlapping = [stage for stage in stages if stage.writes_pixels][::-1][:spare]
+        # What is left lets the slowest stages overlap: the last to write pixels, then those that work in bursts.
+        writers, bursts = [one for one in stages if one.writes_pixels], [one for one in stages if one.hop > 1]
+        overlapping = [*writers[::-1], *bursts * 3, *stages][: spare + slack]
         for stage in stages:
             items = through(stage, items, endless, sum(stage is one for one in overlapping), self._runtime)
         yield from self._noted(items)

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,14 +23,14 @@ from unmurk.media.footage import Footage
 from unmurk.media.reading import for_methods, open_footage
 from unmurk.runtime import running
 from unmurk.sampling import proxy_size, spread
-from unmurk.settings import Output, Settings
+from unmurk.settings import Dark, Output, Settings, Water
 from unmurk.settings.times import in_seconds
 from unmurk.stages.grade.cube import cube_text
 from unmurk.stages.grade.fitting import fit_table
 from unmurk.stages.grade.lut import Lut
 
 _FRAMES, _PLACES = 24, 8  # that are compared: of a short clip, and of a long one, where each has its own margins
-_SHORT = 200  # frames, which take no longer to restore whole
+_SHORT = 1000  # frames, which take no longer to restore whole
 _COLOURS = 300_000
 _FIT_PIXELS = 270 * 480  # noise averages out at this size; it would flatten the fit
 
@@ -102,6 +102,8 @@ def _pairs(
 ) -> Iterator[tuple[Frame, Frame]]:
     """Some frames as the file has them, and as its output would."""
     clip = for_methods(stored)
+    if isinstance(settings, Dark | Water) and settings.preset != "paper":  # no LUT can denoise, which takes longest
+        settings = replace(settings, denoise=False)
     at_once = len(clip) <= _SHORT or settings.preset == "paper"
     with running(settings, listener.report, listener.say) as runtime:
         method = methods.create_method(clip, settings, runtime, methods.open_guide(settings, clip))

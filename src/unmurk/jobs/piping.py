@@ -33,6 +33,7 @@ from unmurk.runtime import ahead, running
 from unmurk.settings import Output, Settings
 
 STANDARD = Path("-")
+_SLACK = 4  # frames of delay beyond the look-ahead, without which most stages would take turns on one core
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Piping:
         window = Window(first.time, None if options.end is None else Fraction(end), first.time)
         input_lut(self.settings, feed.hdr)  # which refuses HDR
         with followed(
-            chain([first], frames), self.settings, float(feed.rate), self.listener, feed.pixels.orientation
+            chain([first], frames), self.settings, float(feed.rate), self.listener, feed.pixels.orientation, _SLACK
         ) as (engine, restored):
             with explaining("write", self._name):
                 sink = Sink(

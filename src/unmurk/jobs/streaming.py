@@ -28,7 +28,12 @@ def check_streamable(settings: Settings) -> None:
 
 @contextmanager
 def followed(
-    frames: Iterator[Frame], settings: Settings, rate: float, listener: Listener, turn: Orientation | None = None
+    frames: Iterator[Frame],
+    settings: Settings,
+    rate: float,
+    listener: Listener,
+    turn: Orientation | None = None,
+    slack: int = 0,
 ) -> Iterator[tuple[Restoration, Iterator[Frame]]]:
     """The engine, and what it makes of one frame or more. Players show them with this `turn`."""
     check_streamable(settings)
@@ -44,7 +49,7 @@ def followed(
     with running(settings, listener.report, listener.say) as runtime:
         engine = Restoration(clip, settings, runtime, guide, live=True, white=point and as_stored(point, turn))
         pixels = _paired(chain(clip.items, frames), None if source is None else _source_frames(source, settings, clip))
-        with closing(engine.follow(engine.learn(), pixels)) as restored:
+        with closing(engine.follow(engine.learn(), pixels, slack)) as restored:
             yield engine, restored
 
 

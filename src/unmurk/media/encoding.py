@@ -52,11 +52,11 @@ class Encoding:
         return stream
 
     def add_stream(self, container: OutputContainer, *, live: bool = False) -> av.VideoStream:
-        """If it is `live`, x264 and x265 hold no frame back."""
+        """If it is `live`, x264 and x265 hold no frame back, and spend bits instead of time: a pipe has room."""
         # The faster of the two ProRes encoders refuses odd widths.
         name = "prores_ks" if self.codec == "prores" and self.pixels.width % 2 else _ENCODERS[self.codec]
         rate = min(max(self.rate, Fraction(1)), Fraction(240)) if self.codec == "av1" else self.rate  # its limits
-        tune = {"tune": "zerolatency"} if live and self.codec in ("h264", "hevc") else {}
+        tune = {"tune": "zerolatency", "preset": "ultrafast"} if live and self.codec in ("h264", "hevc") else {}
         stream = container.add_stream(name, rate, self._options() | tune)
         assert isinstance(stream, av.VideoStream)
         self._configure(stream.cctx)

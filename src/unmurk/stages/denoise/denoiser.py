@@ -57,7 +57,7 @@ _BEST = DenoisePreset(
     least_effort=1,
 )
 PRESETS: dict[Preset, DenoisePreset] = {
-    "fast": DenoisePreset(1400, Search(patches=600), two_way=False, network=False),
+    "fast": DenoisePreset(1400, Search(tile_rows=70, patches=600), two_way=False, network=False),
     "balanced": DenoisePreset(700, Search()),
     "best": _BEST,
     "paper": _BEST,  # for `water --denoise`: denoising is no part of the underwater paper
@@ -68,7 +68,8 @@ class Denoiser:
     def __init__(self, preset: DenoisePreset, amount: float, scope: Scope) -> None:
         self.preset, self._amount, self._scope = preset, amount, scope
         self.aligner = Aligner.of(scope.size, self.preset.search, scope.runtime.bands)
-        self.probe = ProbeNoise(Aligner.of(scope.size, Search(patches=self.preset.search.patches)))
+        probing = Search(min(Search.tile_rows, self.preset.search.tile_rows), self.preset.search.patches)
+        self.probe = ProbeNoise(Aligner.of(scope.size, probing))
         self._fits = self.preset.network and min(scope.size) > 3 * REACH * CELL
         two_way = self.preset.two_way and not scope.live
         self._window = min(_LONGEST_WINDOW, max(4, scope.held // 9)) if two_way else 0

@@ -58,7 +58,7 @@ class PlanDenoising(Stage):
     history = _MEMORY
 
     def __init__(self, scope: Scope, look_ahead: int) -> None:
-        self.hop = min(8, 1 + look_ahead // 4)
+        self.hop = min(8, max(1, look_ahead - 1))
         self._rate, self.look_ahead = scope.rate, min(_FORESIGHT, look_ahead + 1 - self.hop)
 
     def __call__(self, window: Window) -> list[Item]:

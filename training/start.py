@@ -2,7 +2,7 @@
 
     python training/start.py
 
-It takes about a quarter of an hour on two cores, and gives the same weights on the same kind of processor.
+It takes about 20 minutes on two cores, and gives the same weights on the same kind of processor.
 """
 
 import argparse

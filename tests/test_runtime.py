@@ -66,7 +66,7 @@ def test_an_absent_device_is_named():
         pass
 
 
-def test_minimise_takes_adams_steps_at_each_parameters_rate():
-    quick, slow = torch.zeros(1, requires_grad=True), torch.zeros(1, requires_grad=True)
-    minimise(lambda _: (quick + slow).sum(), [quick, slow], steps=3, rate=0.1, shares=[1, 0.1], schedule=lambda _: 1)
-    assert (quick.item(), slow.item()) == pytest.approx((-0.3, -0.03))
+def test_minimise_takes_adams_steps_whatever_the_gradients_size():
+    steep, gentle = torch.zeros(1, requires_grad=True), torch.zeros(1, requires_grad=True)
+    minimise(lambda _: (9 * steep - gentle).sum(), [steep, gentle], steps=3, rate=0.1, schedule=lambda _: 1)
+    assert (steep.item(), gentle.item()) == pytest.approx((-0.3, 0.3))

@@ -68,7 +68,8 @@ def main() -> None:
             report("filming", done, options.clips, "clips")
         device, recipe = runtime.device(), replace(RECIPE, steps=options.steps)
         fit = device.run(training.Training, training.closed_form(), pairs, device, 0, recipe)
-        while done := device.run(next, fit.steps, 0):
+        for done in range(1, recipe.steps + 1):
+            fit.step()
             report("learning", done, recipe.steps, "steps")
     safetensors.numpy.save_file(fit.weights(), options.output)
 

@@ -1,6 +1,6 @@
 """Where networks run. Only what needs a network imports this, and with it PyTorch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -22,6 +22,10 @@ class Device:
         A GPU has one, since MPS and CUDA's first linear algebra call both crash when two threads use them at once.
         """
         return self._threads.submit(function, *arguments).result()
+
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """As `run`, and side by side on a CPU."""
+        return list(self._threads.map(function, items))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The one optimisation loop, which saves its state as it goes."""
+"""Adam, with its state saved as it goes."""
 
 import math
 import time
@@ -62,7 +62,6 @@ def minimise(
     *,
     steps: int,
     rate: float,
-    shares: Sequence[float] | None = None,
     schedule: Schedule = warm_cosine,
     betas: tuple[float, float] = (0.9, 0.99),
     epsilon: float = 1e-8,
@@ -73,17 +72,13 @@ def minimise(
 ) -> None:
     """Run Adam on `loss(step)`. With a `fitting`, its progress is reported as `stage`.
 
-    `shares` gives each parameter its share of the learning rate. A fit with a `name`, which must be that of this
-    very problem, is saved among the fitting's checkpoints and resumes from there. Its loss may then depend only on the
-    step, the parameters and the `buffers`, which are saved with them.
+    A fit with a `name`, which must be that of this very problem, is saved among the fitting's checkpoints and resumes
+    from there. Its loss may then depend only on the step, the parameters and the `buffers`, which are saved with them.
     """
     fitting = fitting or Fitting()
     weights = list(parameters)
     means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
     counts = [weight.new_zeros(()) for weight in weights]
-    groups: dict[float, list[int]] = {}
-    for index, share in enumerate(shares or [1.0] * len(weights)):
-        groups.setdefault(share, []).append(index)
     path, whole = fitting.checkpoint(name), [*weights, *buffers, *means, *squares, *counts]
     first, saved_at = _load(path, whole), time.monotonic()
     for step in range(first, steps):
@@ -94,15 +89,12 @@ def minimise(
             torch.empty_like(w).copy_(g) if g.stride() != w.stride() else g
             for w, g in zip(weights, gradients, strict=True)
         ]
-        for share, group in groups.items():
-            state = [[values[index] for index in group] for values in (weights, laid_out, means, squares, counts)]
-            # The function, because the class imports the compiler, which takes over a second.
-            with torch.no_grad():
-                adam(
-                    state[0], state[1], state[2], state[3], [], state[4], fused=True, amsgrad=False, maximize=False,
-                    lr=share * rate * schedule(step / steps), beta1=betas[0], beta2=betas[1], weight_decay=0,
-                    eps=epsilon,
-                )  # fmt: skip
+        # The function, because the class imports the compiler, which takes over a second.
+        with torch.no_grad():
+            adam(
+                weights, laid_out, means, squares, [], counts, fused=True, amsgrad=False, maximize=False,
+                lr=rate * schedule(step / steps), beta1=betas[0], beta2=betas[1], weight_decay=0, eps=epsilon,
+            )  # fmt: skip
         finished = step + 1 == steps
         if path and (finished or time.monotonic() - saved_at >= _SAVE_EVERY):
             _save(path, step + 1, weights if finished else whole)

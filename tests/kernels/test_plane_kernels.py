@@ -15,11 +15,12 @@ from numpy.testing import assert_allclose
 
 from unmurk.analysis import alignment
 from unmurk.analysis.cosines import less_cells, pack
-from unmurk.analysis.planes import Planes
+from unmurk.analysis.planes import GRIDS, Planes
 from unmurk.filters import double, floats, warp
 from unmurk.kernels import fusion, shimmer, tiles
 from unmurk.kernels.planes import scale_columns
 from unmurk.stages.denoise.octaves import detail_energy, shrunk
+from unmurk.stages.denoise.sparse import network_share, reduce_to_noise
 
 CELLS = st.tuples(st.integers(1, 5), st.integers(1, 9))
 
@@ -30,33 +31,35 @@ def planes(cells, seed=0):
     )
 
 
-@given(CELLS, st.sampled_from([4, 8, 16, 32]), st.sampled_from([1, 9, 1e9]))
-def test_tiles_are_filtered_with_six_taps_at_their_own_shifts(grid, tile, reach):
-    image, flow = random(1, grid[0] * tile, grid[1] * tile), floats((random(2, *grid, seed=1) - 0.5) * reach)
-    steps = np.floor(flow.astype(float) * 64 + 0.5).astype(int).repeat(tile, 1).repeat(tile, 2)
+@given(CELLS, st.sampled_from([4, 8, 16, 32]), st.sampled_from([1, 9, 1e9]), st.sampled_from(GRIDS), st.booleans())
+def test_tiles_are_filtered_with_six_taps_at_their_own_shifts(count, tile, reach, grid, adding):
+    grid = grid if tile > 4 else GRIDS[0]
+    image, flow = random(1, count[0] * tile, count[1] * tile), (random(2, *np.add(count, grid), seed=1) - 0.5) * reach
+    steps = np.floor(flow.astype(float) * 64 + 0.5).repeat(tile, 1).repeat(tile, 2)
+    steps = grid.unframed(steps.clip(-(2**22), 2**22), tile).astype(int)
     (y, x), (across, down) = np.indices(image.shape[1:]), alignment._interpolation(6)[steps % 64]
     rows, columns = ((at + step // 64 - 2 + np.arange(6)[:, None, None]) for at, step in ((y, steps[1]), (x, steps[0])))
     samples = image[0, rows.clip(0, y.max())[:, None], columns.clip(0, x.max())]
-    assert_allclose(
-        alignment.shift_tiles(image, flow, 2)[0], 2 * np.einsum("ijyx,yxi,yxj->yx", samples, down, across), atol=1e-5
-    )
+    moved = alignment.shift_tiles(image, flow, tile, 2, onto=np.ones_like(image) if adding else None)
+    assert_allclose(moved[0], adding + 2 * np.einsum("ijyx,yxi,yxj->yx", samples, down, across), atol=1e-5)
 
 
 @given(st.floats(-5, 5), st.floats(-5, 5), st.sampled_from([4, 6]))
 def test_tiles_move_as_a_plain_warp_does(across, down, taps):
     y, x = np.indices((32, 48))
     image, flow = floats([np.sin(x / 5) * np.cos(y / 7), x / 48]), floats([across, down])[:, None, None]
-    moved = alignment.shift_tiles(image, flow + np.zeros((4, 6), np.float32), taps=taps)
+    moved = alignment.shift_tiles(image, flow + np.zeros((4, 6), np.float32), 8, taps=taps)
     assert abs(moved - warp(image, flow + 0 * image)).max() < 0.03
 
 
-@given(CELLS)
-def test_gradient_sums(grid):
-    fixed, moved = random(2, 8 * grid[0], 8 * grid[1])
-    padded, sums = np.pad(moved, 1, "edge"), np.empty((5, *grid), np.float32)
+@given(CELLS, st.sampled_from(GRIDS))
+def test_gradient_sums(count, grid):
+    fixed, moved = random(2, 8 * count[0], 8 * count[1])
+    padded, sums = np.pad(moved, 1, "edge"), np.empty((5, *np.add(count, grid)), np.float32)
     gx, gy, r = padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1], fixed - moved
-    tiles.gradient_sums(0, grid[0], fixed, moved, sums)
-    assert_allclose(sums, 64 * block_means(np.stack([gx * gx, gx * gy, gy * gy, gx * r, gy * r]), 8), atol=1e-4)
+    tiles.gradient_sums(0, sums.shape[1], fixed, moved, sums)
+    terms = np.pad([gx * gx, gx * gy, gy * gy, gx * r, gy * r], [(0, 0), *((4 * half,) * 2 for half in grid)])
+    assert_allclose(sums, 64 * block_means(terms, 8), atol=1e-4)
 
 
 @given(CELLS)
@@ -98,9 +101,30 @@ def test_packing_is_a_scaled_pixel_unshuffle_and_can_be_undone(cells, margin):
     parts = [torch.pixel_unshuffle(torch.from_numpy(plane), side) for plane, side in ((luma, 4), (chroma, 2))]
     plain = torch.cat(parts).permute(1, 2, 0).numpy()
     assert_allclose(pack(given, base, scale, margin), np.pad(plain, [(margin, margin)] * 2 + [(0, 0)]), atol=1e-6)
-    rest = less_cells(given, plain, scale)
+    rest = less_cells(given, pack(given, base, scale, margin), scale, margin)
     assert_allclose(rest.luma, double(double(base[:1])), atol=1e-6)
     assert_allclose(rest.chroma, double(base[1:]), atol=1e-6)
+
+
+@pytest.mark.parametrize(("luma", "chroma", "share"), [(0.3, 0.4, 0), (0.55, 0.1, 0.5), (0.1, 0.6, 0.75), (9, 0, 1)])
+def test_the_networks_share_follows_the_greater_energy(luma, chroma, share):
+    cells = floats(np.broadcast_to(np.sqrt([luma] * 16 + [chroma] * 8), (3, 5, 24)))
+    assert_allclose(network_share(cells), share, atol=1e-5)
+
+
+@given(st.integers(1, 45), st.integers(1, 50), st.sampled_from([0, 0.004, 0.03, 1]), st.integers(0, 9))
+def test_a_network_run_on_the_detail_alone_gives_what_it_would_on_the_whole_frame(height, width, density, seed):
+    def network(cells, context, _):
+        sizes.append(cells[..., 0].size)
+        return floats(cells[:-4, :-4] - cells[4:, 4:] + context[1:-3, 4:, :1])
+
+    sizes, shape = [], (height + 4, width + 4)
+    cells, context = floats(random(*shape, 24) + 2 * (random(*shape, 1, seed=seed) < density)), random(*shape, 6)
+    share, inner = network_share(cells)[2:-2, 2:-2, None], cells[2:-2, 2:-2]
+    plain = inner + share * (network(cells, context, None) - inner)
+    reduce_to_noise(cells, context, None, network)
+    assert_allclose(inner, plain, atol=1e-5)
+    assert len(sizes) == 1 + share.any()
 
 
 @given(CELLS)

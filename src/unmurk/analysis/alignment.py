@@ -63,7 +63,7 @@ class Aligner:
         """`other` moved onto `picture` before the noise is known, so that the flow follows the noise a little."""
         found = self._search(np.concatenate([halve(self._guide(planes)) for planes in (picture, other)]))
         flow = resize(found, self.grid(picture)) * (2 * self.tile / GUIDE_TILE)
-        return Planes(shift_tiles(other.luma, flow), shift_tiles(other.chroma, flow / 2))
+        return Planes(shift_tiles(other.luma, flow, self.tile), shift_tiles(other.chroma, flow / 2, self.tile // 2))
 
     def candidates(
         self, picture: Planes, other: Planes, variance: Floats, known: Floats | None = None, gain: float = 1
@@ -87,21 +87,26 @@ class Aligner:
         return picture.size[0] // self.tile, picture.size[1] // self.tile
 
     def _moved(self, picture: Planes, other: Planes, gain: float, flow: Floats, variance: Floats, grids: int) -> Moved:
-        scale, lumas = self.tile / GUIDE_TILE, list[Floats]()
-        for grid in GRIDS[:grids]:
-            own, (fixed, moving) = (
-                grid.between(flow),
-                (grid.framed(self._guide(p), GUIDE_TILE) for p in (picture, other)),
-            )
+        """Each grid polishes the first one's flow for its own tiles, and adds its share of the luma."""
+        scale, fixed, moving = self.tile / GUIDE_TILE, self._guide(picture), self._guide(other)
+
+        def polished(own: Floats, variance: Floats) -> Floats:
             for _ in range(self.search.polishes):
-                sums, moved = np.empty((5, *size_of(own)), np.float32), shift_tiles(moving, own, gain, self.bands)
+                sums, moved = (
+                    np.empty((5, *size_of(own)), np.float32),
+                    shift_tiles(moving, own, GUIDE_TILE, gain, self.bands),
+                )
                 self.bands(kernels.gradient_sums, sums.shape[1], fixed[0], moved[0], sums)
-                own = own + _lucas_kanade(sums, grid.between(variance))
-            moved = shift_tiles(grid.framed(other.luma, self.tile), own * scale, gain / grids, self.bands)
-            flow = flow if lumas else own
-            lumas.append(grid.unframed(moved, self.tile))
-        chroma = shift_tiles(other.chroma, flow * (scale / 2), gain, self.bands, taps=4)
-        return Moved(Planes(sum(lumas[1:], lumas[0]), chroma), flow * scale)
+                own = own + _lucas_kanade(sums, variance)
+            return own
+
+        flow = polished(flow, variance)
+        luma = shift_tiles(other.luma, flow * scale, self.tile, gain / grids, self.bands)
+        for grid in GRIDS[1:grids]:
+            own = polished(grid.between(flow), grid.between(variance))
+            shift_tiles(other.luma, own * scale, self.tile, gain / grids, self.bands, onto=luma)
+        chroma = shift_tiles(other.chroma, flow * (scale / 2), self.tile // 2, gain, self.bands, taps=4)
+        return Moved(Planes(luma, chroma), flow * scale)
 
     def _guide(self, planes: Planes) -> Floats:
         return planes.luma if self.tile == GUIDE_TILE else planes.half_luma if self.tile == 16 else planes.cell_luma
@@ -110,20 +115,32 @@ class Aligner:
         lifted = np.maximum(pair, 0)
         lifted /= lifted + (lifted.mean() + 1e-3)
         # Refining takes most of the time, and the polish makes up for it where tiles are large.
-        refinements = 20 // self.stride if self.tile == GUIDE_TILE or self.search.thorough else 1
+        refinements = 20 // self.stride if self.tile == GUIDE_TILE or self.search.thorough else 0
         return dis_flow(*lifted, stride=self.stride, finest_level=self.flow_level, refinements=refinements)
 
 
-def shift_tiles(image: Floats, flow: Floats, gain: float = 1, bands: Bands = one_band, taps: int = TAPS) -> Floats:
-    """result[p] = gain · image[p + flow[tile of p]], for (C, H, W) and a (2, rows, columns) flow in pixels.
+def shift_tiles(
+    image: Floats,
+    flow: Floats,
+    tile: int,
+    gain: float = 1,
+    bands: Bands = one_band,
+    *,
+    taps: int = TAPS,
+    onto: Floats | None = None,
+) -> Floats:
+    """gain · image[p + flow[tile of p]], for (C, H, W) and a (2, rows, columns) flow in pixels; added `onto`, if given.
 
-    It costs a fraction of a bicubic warp, and is sharper when repeated.
+    With one tile more than fits along a side, the first and last are halves. It costs a fraction of a bicubic warp,
+    and is sharper when repeated.
     """
-    (rows, columns), tile = size_of(flow), image.shape[1] // flow.shape[1]
-    assert size_of(image) == (rows * tile, columns * tile) and tile % 4 == 0
-    result = np.empty(image.shape, np.float32)
+    spare = {tiles * tile - side for tiles, side in zip(size_of(flow), size_of(image), strict=True)}
+    assert spare <= {0, tile} and tile % (8 if any(spare) else 4) == 0
+    result, table = np.empty(image.shape, np.float32) if onto is None else onto, _interpolation(taps)
     for plane, moved in zip(floats(image), result, strict=True):
-        bands(kernels.shift_tiles, rows, plane, floats(flow), _interpolation(taps), np.float32(gain), moved)
+        bands(
+            kernels.shift_tiles, flow.shape[1], plane, floats(flow), tile, table, np.float32(gain), onto is None, moved
+        )
     return result
 
 

@@ -28,12 +28,12 @@ def pack(planes: Planes, base: Floats, scale: Floats, margin: int = 0) -> Floats
     return cells
 
 
-def less_cells(planes: Planes, cells: Floats, scale: Floats) -> Planes:
+def less_cells(planes: Planes, cells: Floats, scale: Floats, margin: int) -> Planes:
     """planes − cells · scale, for cells as `pack` lays them out."""
-    assert cells.shape == (*scale.shape[1:], CELL_VALUES)
+    assert cells.shape == (*(side + 2 * margin for side in scale.shape[1:]), CELL_VALUES)
     result = Planes(np.empty_like(planes.luma), np.empty_like(planes.chroma))
-    kernels.subtract_cells(planes.luma, double(scale[0]), 0, floats(cells), result.luma)
-    kernels.subtract_cells(planes.chroma, floats(scale[1]), LUMA_VALUES, floats(cells), result.chroma)
+    kernels.subtract_cells(planes.luma, double(scale[0]), margin, 0, floats(cells), result.luma)
+    kernels.subtract_cells(planes.chroma, floats(scale[1]), margin, LUMA_VALUES, floats(cells), result.chroma)
     return result
 
 

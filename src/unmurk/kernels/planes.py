@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unmurk.kernels.compiling import QUARTER, TWICE, Floats, Plane, f32, kernel
+from unmurk.kernels.compiling import QUARTER, TWICE, ZERO, Floats, Plane, f32, kernel
 from unmurk.kernels.rows import enlarge_row, store_row
 
 
@@ -181,16 +181,16 @@ def pack_cells(planes: Floats, base: Floats, scale: Floats, margin: int, place: 
 
 
 @kernel
-def subtract_cells(planes: Floats, scale: Floats, place: int, cells: Floats, out: Floats) -> None:
-    """planes − cells · scale: the way back from `pack_cells`, for cells with no margin."""
+def subtract_cells(planes: Floats, scale: Floats, margin: int, place: int, cells: Floats, out: Floats) -> None:
+    """planes − cells · scale: the way back from `pack_cells`."""
     channels, height, width = planes.shape
-    side = height // len(cells)
+    side = height // (len(cells) - 2 * margin)
     scratch, values, scales = np.empty(width // 2 + 2, f32), np.empty(width, f32), np.empty(width, f32)
     for y in range(height):
         enlarge_row(scale, y, TWICE, scratch, scales)
-        line = cells[y // side].reshape(-1)
+        line = cells[y // side + margin].reshape(-1)
         for c in range(channels):
-            start = line[place + (c * side + y % side) * side :]
+            start = line[24 * margin + place + (c * side + y % side) * side :]
             for k in range(0, side, 2):
                 pairs, into = start[k:], values[k:]
                 for x in range(width // side):
@@ -199,3 +199,27 @@ def subtract_cells(planes: Floats, scale: Floats, place: int, cells: Floats, out
             row, result = planes[c, y], out[c, y]
             for x in range(width):
                 result[x] = row[x] - values[x] * scales[x]
+
+
+@kernel
+def cell_energies(cells: Floats, out: Floats) -> None:
+    """(2, h, w): the mean square of each cell's 16 luma values, and of its 8 chroma values."""
+    for y in range(len(cells)):
+        line = cells[y].reshape(-1)
+        for x in range(cells.shape[1]):
+            at, luma, chroma = np.uint32(24 * x), ZERO, ZERO
+            for k in range(8):
+                a, b, c = line[at + np.uint32(k)], line[at + np.uint32(k + 8)], line[at + np.uint32(k + 16)]
+                luma, chroma = luma + a * a + b * b, chroma + c * c
+            out[0, y, x], out[1, y, x] = luma / f32(16), chroma / f32(8)
+
+
+@kernel
+def blend_cells(cells: Floats, found: Floats, share: Floats, top: int, left: int, at: int, width: int) -> None:
+    """Move `width` columns of cells, from `top` and `left` on, towards those of `found` from column `at` on."""
+    for y in range(len(found)):
+        own, other, shares = cells[top + y, left:].reshape(-1), found[y, at:].reshape(-1), share[top + y, left:]
+        for x in range(width):
+            part = shares[x]
+            for k in range(24):
+                own[24 * x + k] += part * (other[24 * x + k] - own[24 * x + k])

@@ -17,15 +17,12 @@ from unmurk.stages.denoise.conditions import Conditions
 from unmurk.stages.denoise.debanding import without_steps
 from unmurk.stages.denoise.fusion import Estimate
 from unmurk.stages.denoise.octaves import detail_energy, shrunk, without_blotches, without_noise
+from unmurk.stages.denoise.sparse import REACH, Network, reduce_to_noise
 from unmurk.stages.denoise.sweeps import Future, Past
 
-REACH = 2  # cells that the network loses on each side
-CONTEXT = 6  # maps that it is given
+CONTEXT = 6  # maps that the network is given
 _STAYS = 0.5  # the share of the noise that the next frame repeats which outlasts the whole mean
 _FINE_COLOUR = 28  # white noise is about 14 times stronger at full size than in a cell's mean; twice that is a margin
-
-# From (h, w, 24) cells and (h, w, 6) context, both with a margin of `REACH`, and a (96,) spectrum, to the cells' noise.
-type Network = Callable[[Floats, Floats, Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -130,8 +127,8 @@ def _on_grid(
     if any(grid):
         planes = Planes(grid.framed(planes.luma, CELL), grid.framed(planes.chroma, CELL // 2))
     problem = Problem.of(Estimate(planes, grid.between(fused.frame_count)), grid.between(noise), profile, caution)
-    found = network(problem.cells(planes, REACH), problem.padded_context(), profile.cosines)
-    clean = less_cells(planes, found, problem.scale)
+    reduce_to_noise(cells := problem.cells(planes, REACH), problem.padded_context(), profile.cosines, network)
+    clean = less_cells(planes, cells, problem.scale, REACH)
     return Planes(grid.unframed(clean.luma, CELL), grid.unframed(clean.chroma, CELL // 2))
 
 

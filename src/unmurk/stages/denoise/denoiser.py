@@ -15,12 +15,13 @@ from unmurk.kernels.compiling import Floats
 from unmurk.sampling import spread
 from unmurk.settings import Preset
 from unmurk.stage import Item, Scope, Stage, Window
-from unmurk.stages.denoise.cleaning import REACH, Clean, KeepNoise, Network
+from unmurk.stages.denoise.cleaning import Clean, KeepNoise
 from unmurk.stages.denoise.conditions import Conditions
 from unmurk.stages.denoise.fit import Fit, are_enough, start_weights
 from unmurk.stages.denoise.fixed_pattern import FixedPattern, RemoveFixedPattern
 from unmurk.stages.denoise.live import Learn, learning_network, learning_pattern
 from unmurk.stages.denoise.pairs import BURST, Burst, cropped, telling_crops
+from unmurk.stages.denoise.sparse import REACH, Network
 from unmurk.stages.denoise.sweeps import FuseBackwards, FuseForwards
 from unmurk.stages.learned import FittedNetwork, Learned
 from unmurk.stages.verb import Sampler
@@ -58,7 +59,7 @@ _BEST = DenoisePreset(
 )
 PRESETS: dict[Preset, DenoisePreset] = {
     "fast": DenoisePreset(1400, Search(tile_rows=70, patches=600), two_way=False, network=False),
-    "balanced": DenoisePreset(700, Search()),
+    "balanced": DenoisePreset(700, Search(grids=2)),
     "best": _BEST,
     "paper": _BEST,  # for `water --denoise`: denoising is no part of the underwater paper
 }

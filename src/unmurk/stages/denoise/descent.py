@@ -5,7 +5,7 @@ A small network's gradient points in a few directions only. With all of them mad
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -15,19 +15,19 @@ from unmurk.fitting import warm_cosine
 _QUINTIC = (3.4445, -4.775, 2.0315)  # five rounds of it take any singular value above 0.002 to about 1
 
 
-def descend(
-    loss: Callable[[], Tensor], weights: Sequence[tuple[Tensor, float, float]], steps: int, momentum: float
-) -> Iterator[int]:
-    """Yields the steps done. Each weight has a rate, the root mean square of its longest step, and a decay."""
-    means = [torch.zeros_like(weight) for weight, _, _ in weights]
-    for step in range(steps):
-        with torch.enable_grad():
-            gradients = torch.autograd.grad(loss(), [weight for weight, _, _ in weights])
-        with torch.no_grad():
-            for (weight, rate, decay), gradient, mean in zip(weights, gradients, means, strict=True):
-                direction = orthogonalised(gradient.lerp(mean.lerp_(gradient, 1 - momentum), momentum))
-                weight.sub_(direction.add(weight, alpha=decay), alpha=rate * warm_cosine(step / steps))
-        yield step + 1
+class Descent:
+    """Each weight has a rate, the root mean square of its longest step, and a decay."""
+
+    def __init__(self, weights: Sequence[tuple[Tensor, float, float]], momentum: float) -> None:
+        self._weights, self._momentum = weights, momentum
+        self._means = [torch.zeros_like(weight) for weight, _, _ in weights]
+
+    @torch.no_grad()
+    def step(self, gradients: Sequence[Tensor], done: float) -> None:
+        """`done` is the share of the fit that lies behind."""
+        for (weight, rate, decay), gradient, mean in zip(self._weights, gradients, self._means, strict=True):
+            direction = orthogonalised(gradient.lerp(mean.lerp_(gradient, 1 - self._momentum), self._momentum))
+            weight.sub_(direction.add(weight, alpha=decay), alpha=rate * warm_cosine(done))
 
 
 def orthogonalised(gradient: Tensor) -> Tensor:

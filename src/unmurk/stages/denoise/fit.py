@@ -34,7 +34,7 @@ class Fit:
         self._training = self._device.run(Training, start_weights(), teaching, self._device, self._seed, Recipe(steps))
 
     def step(self) -> None:
-        self._device.run(next, self._training.steps)
+        self._training.step()
 
     def judged(self) -> FittedNetwork:
         """The best of the fit, its start and the closed form."""

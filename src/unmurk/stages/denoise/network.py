@@ -12,12 +12,13 @@ from torch.nn.functional import conv2d
 from unmurk.analysis.cosines import CELL_VALUES, COEFFICIENTS, LUMA_VALUES, cosine_bank
 from unmurk.devices import Device
 from unmurk.kernels.compiling import Floats
-from unmurk.stages.denoise.cleaning import CONTEXT, REACH
+from unmurk.stages.denoise.cleaning import CONTEXT
+from unmurk.stages.denoise.sparse import REACH
 from unmurk.stages.learned import Weights
 
 WIDTH = 32  # hidden channels
 _KNEE = 2.5  # a coefficient this many times its noise is as likely signal as noise
-_STRIP = 14_000  # cells at a time, which keeps a layer in a processor's cache
+_PIECE = 14_000  # cells at a time, which keeps a layer in a processor's cache
 # Luma's bank and chroma's: their coefficients, the values of a cell that they read, and those that they write. Luma's
 # reads chroma and chroma's writes luma, since part of luma's noise is the very noise that shows in the chroma.
 _BANKS = (
@@ -109,12 +110,15 @@ class Runner:
 
     def _noise(self, cells: Floats, context: Floats, spectrum: Floats) -> Floats:
         (rows, columns), place = (side - 2 * REACH for side in cells.shape[:2]), self._device.place
-        found, strip = np.empty((rows, columns, CELL_VALUES), np.float32), max(16, _STRIP // columns)
-        strip, on_device = strip if place.type == "cpu" else rows, torch.tensor(spectrum[None], device=place)
-        for top in range(0, rows, strip):
-            parts = (torch.from_numpy(maps[None, top : top + strip + 2 * REACH]) for maps in (cells, context))
+        found, on_device = (
+            np.empty((rows, columns, CELL_VALUES), np.float32),
+            torch.tensor(spectrum[None], device=place),
+        )
+        width = -(-columns // -(-rows * columns // _PIECE)) if place.type == "cpu" else columns
+        for left in range(0, columns, width):
+            parts = (torch.from_numpy(maps[None, :, left : left + width + 2 * REACH]) for maps in (cells, context))
             noise = self._network(
                 *(part.to(place, self._device.network_dtype).permute(0, 3, 1, 2) for part in parts), on_device
             )
-            torch.from_numpy(found[top : top + strip]).copy_(noise[0].permute(1, 2, 0).mul_(self._trust))
+            torch.from_numpy(found[:, left : left + width]).copy_(noise[0].permute(1, 2, 0).mul_(self._trust))
         return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,15 @@ from torch import Tensor
 
 from unmurk.analysis.cosines import CELL_VALUES, LUMA_VALUES
 from unmurk.devices import Device
-from unmurk.stages.denoise.cleaning import REACH
-from unmurk.stages.denoise.descent import descend
+from unmurk.stages.denoise.descent import Descent
 from unmurk.stages.denoise.network import Bottleneck
 from unmurk.stages.denoise.pairs import Pair
+from unmurk.stages.denoise.sparse import REACH
 from unmurk.stages.learned import Weights
 
 _SIDE = 16  # cells along a crop's side
 _JUDGING_CROPS = 192
+_PARTS = 2  # of a batch, which run side by side; as many on any machine, so that the fit is the same
 _BANK_RATE = 0.2  # its entries are smaller than the other weights, and start near their best
 _HARDLY_HELD = 0.05
 
@@ -80,23 +82,29 @@ class Recipe:
 
 
 class Training:
-    """Each item that is taken from `steps` is one step."""
+    """Make it on the device's thread, and call `step` from any other."""
 
     def __init__(self, start: Weights, pairs: Sequence[Pair], device: Device, seed: int, recipe: Recipe) -> None:
+        self._pairs, self._device, self._recipe, self._done = pairs, device, recipe, 0
         self._network = network = Bottleneck.holding(start).to(device.place)
-        teacher = _frozen(start, device) if max(pair.held for pair in pairs) > _HARDLY_HELD else None
-        banks, random = {*network.analysis, *network.synthesis}, np.random.default_rng(seed)
-
-        def loss() -> Tensor:
-            crops = Batch.drawn(pairs, recipe.batch, random, device)
-            crops = crops.leaning_on(teacher) if teacher else crops
-            return torch.mean((crops.noise - crops.found_by(network)).square() * crops.weight)
-
+        self._teacher = _frozen(start, device) if max(pair.held for pair in pairs) > _HARDLY_HELD else None
+        self._randoms, banks = np.random.default_rng(seed).spawn(_PARTS), {*network.analysis, *network.synthesis}
         paces = [
             (one, recipe.rate * _BANK_RATE, 0) if one in banks else (one, recipe.rate, recipe.decay * (one.ndim > 1))
             for one in network.parameters()
         ]
-        self.steps = descend(loss, paces, recipe.steps, recipe.momentum)
+        self._descent = Descent(paces, recipe.momentum)
+
+    def step(self) -> None:
+        parts, done = self._device.map(self._gradients, self._randoms), self._done / self._recipe.steps
+        self._device.run(lambda: self._descent.step([reduce(torch.add, one) for one in zip(*parts, strict=True)], done))
+        self._done += 1
+
+    def _gradients(self, random: np.random.Generator) -> Sequence[Tensor]:
+        crops = Batch.drawn(self._pairs, self._recipe.batch // _PARTS, random, self._device)
+        crops = crops.leaning_on(self._teacher) if self._teacher else crops
+        loss = torch.mean((crops.noise - crops.found_by(self._network)).square() * crops.weight)
+        return torch.autograd.grad(loss, list(self._network.parameters()))
 
     def weights(self) -> Weights:
         return self._network.weights()

@@ -43,7 +43,7 @@ class DenoisePreset:
     quiet: float = 1.4 / 219  # nor is there one for frames with less visible noise, which an encoder adds anyway
     cell_grids: int = 1  # 1 to 4 placings of the network's cells
     bursts: int = 4  # places in the clip that the network learns from
-    crops: int = 2  # from each
+    crops: int = 4  # from each
     steps: int = 440
     least_effort: float = 0
 
@@ -54,6 +54,7 @@ _BEST = DenoisePreset(
     quiet=0,
     cell_grids=4,
     bursts=8,
+    crops=2,
     steps=800,
     least_effort=1,
 )

@@ -7,7 +7,7 @@ closed-form shrinkage; a narrow embedding of all 96 and their surroundings learn
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d
+from torch.nn.functional import conv2d, pad
 
 from unmurk.analysis.cosines import CELL_VALUES, COEFFICIENTS, LUMA_VALUES, cosine_bank
 from unmurk.devices import Device
@@ -18,7 +18,8 @@ from unmurk.stages.learned import Weights
 
 WIDTH = 32  # hidden channels
 _KNEE = 2.5  # a coefficient this many times its noise is as likely signal as noise
-_PIECE = 14_000  # cells at a time, which keeps a layer in a processor's cache
+_PIECE = 640  # columns of a strip at a time, which keeps a layer in a processor's cache
+_ROUNDED = 64  # columns: PyTorch compiles and keeps a convolution for each size that it meets
 # Luma's bank and chroma's: their coefficients, the values of a cell that they read, and those that they write. Luma's
 # reads chroma and chroma's writes luma, since part of luma's noise is the very noise that shows in the chroma.
 _BANKS = (
@@ -110,15 +111,14 @@ class Runner:
 
     def _noise(self, cells: Floats, context: Floats, spectrum: Floats) -> Floats:
         (rows, columns), place = (side - 2 * REACH for side in cells.shape[:2]), self._device.place
-        found, on_device = (
-            np.empty((rows, columns, CELL_VALUES), np.float32),
-            torch.tensor(spectrum[None], device=place),
-        )
-        width = -(-columns // -(-rows * columns // _PIECE)) if place.type == "cpu" else columns
+        found = np.empty((rows, columns, CELL_VALUES), np.float32)
+        width, on_device = _PIECE if place.type == "cpu" else 64 * _PIECE, torch.tensor(spectrum[None], device=place)
         for left in range(0, columns, width):
+            made = torch.from_numpy(found[:, left : left + width])
             parts = (torch.from_numpy(maps[None, :, left : left + width + 2 * REACH]) for maps in (cells, context))
+            padded = (pad(part, (0, 0, 0, -made.shape[1] % _ROUNDED)) for part in parts)
             noise = self._network(
-                *(part.to(place, self._device.network_dtype).permute(0, 3, 1, 2) for part in parts), on_device
+                *(part.to(place, self._device.network_dtype).permute(0, 3, 1, 2) for part in padded), on_device
             )
-            torch.from_numpy(found[:, left : left + width]).copy_(noise[0].permute(1, 2, 0).mul_(self._trust))
+            made.copy_(noise[0, ..., : made.shape[1]].permute(1, 2, 0).mul_(self._trust))
         return found

@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 import torch
-from darkkit import HEIGHT, WIDTH, as_video, dark, noisy, rms, run, scene
+from darkkit import HEIGHT, WIDTH, as_video, colourfulness, dark, noisy, rms, run, scene
 from scenekit import smooth
 
+from unmurk.stages.denoise.denoiser import Denoiser
 from unmurk.stages.denoise.fit import start_weights
+from unmurk.stages.denoise.network import Runner
+from unmurk.stages.learned import Learned
 
 ROWS, COLUMNS = np.mgrid[12:90:19, 10:120:27].reshape(2, -1)
 
@@ -45,6 +48,27 @@ def test_the_steps_of_a_smooth_sky_go():
     sky = (0.05 + torch.linspace(0, 8 / 219, HEIGHT)[:, None]).expand(6, 3, HEIGHT, WIDTH)
     slope = dark(sky)[3].mean((0, 2))[8:-8].diff()
     assert slope.max() < 3 * slope.mean()  # a step is 12 times the mean
+
+
+def test_a_faint_red_in_the_black_counts_only_where_noise_has_dithered_it():
+    clip = scene(12, speed=0) * 0.2
+    clip[..., 80:] = torch.tensor([6, 3, 3])[:, None, None] / 255
+    rounded, dithered = (
+        colourfulness(dark(one)[6, ..., 100:].mean((1, 2), True)) for one in (clip, noisy(clip, 0.008))
+    )
+    assert rounded < 0.6 * dithered
+
+
+def test_the_network_passes_over_a_flat_sky_but_not_over_a_star_in_it(monkeypatch):
+    cells, call = [], Runner.__call__
+    monkeypatch.setattr(Runner, "__call__", lambda *given: cells.append(given[1][..., 0].size) or call(*given))
+    monkeypatch.setattr(Denoiser, "learn", lambda *_: Learned())
+    sky = torch.full((16, 3, 288, 256), 0.08)
+    sky[..., 100:103, 100:103] = 0.12
+    result = dark(noisy(sky, 0.012), brighten=False, preset="balanced")[8].mean(0)
+    assert 0 < np.mean(cells) < 0.5 * 288 * 256 / 16
+    assert result[100:103, 100:103].mean() > 0.1
+    assert result[150:].std() < 0.001
 
 
 def test_a_photograph_gets_the_network_that_ships():

@@ -11,7 +11,7 @@ from unmurk.analysis.alignment import Aligner
 from unmurk.analysis.cosines import WHITE_SPECTRUM, noise_spectrum, pack
 from unmurk.analysis.planes import Planes
 from unmurk.analysis.proxy import Proxy
-from unmurk.filters import floats, halve, lerp, median, resize, smooth
+from unmurk.filters import floats, halve, lerp, median, ramp, resize, smooth
 from unmurk.kernels.compiling import Floats
 from unmurk.stage import Item, Stage, Window
 
@@ -20,6 +20,7 @@ PIXELS, PAIRS, CELLS, PATCHES = 0, 1, slice(2, 5), slice(5, 8)
 WHITE = floats([1, 1 / 4, 1 / 16, 1 / 4, 1 / 4, 0.0047, 0.019, 0.019])  # white noise's variance in each
 ROUNDING = 1 / 219**2 / 12  # the variance that 8 bits add
 HELD = (0.5 / 219) ** 2  # about the least that a codec adds, and holds so long that no two frames show it
+_DITHERS = 0.6 / 219, 1.1 / 219  # standard deviations
 _ROWS, _LEVELS = 16, 128  # of the table as it is measured, and as it is read; evenly spaced in the root of luma
 _BLACK = 0.004
 _LOW = 0.4  # the quantile that counts, since whatever was badly aligned can only add to the energy
@@ -73,6 +74,11 @@ def band_energies(picture: Planes, other: Planes) -> Floats:
 def deviations(noise: Floats) -> Floats:
     """From (8, h, w) variances, the (2, h, w) standard deviations of white noise like the luma's and the chroma's."""
     return np.sqrt(np.stack([(noise[PIXELS] + 4 * noise[PAIRS]) / 2, 2 * noise[CELLS][1:].sum(0)]))
+
+
+def dithered(variance: Floats) -> Floats:
+    """From 0 to 1, where noise of this variance leaves no steps of 8 bits, so that fusion finds what lies between."""
+    return floats(ramp(np.sqrt(variance), *_DITHERS))
 
 
 def cell_detail(level: Floats) -> Floats:

@@ -8,7 +8,6 @@ from unmurk.kernels.compiling import ONE, TINY, ZERO, Floats, Plane, f32, kernel
 from unmurk.kernels.grade import Grading, grade_colour, grade_luma
 from unmurk.kernels.rows import enlarge_row, lerp_rows, shrink_row, store_row
 
-_BELIEVED = f32(0.7)
 _NEARLY_BLACK = f32(0.022)  # five 8-bit levels of luma
 
 
@@ -19,6 +18,7 @@ class Terms(NamedTuple):
     purple: f32
     grey: f32
     grey_in_black: f32
+    believed: f32
     floor: f32  # the least gain
 
 
@@ -54,9 +54,9 @@ def _true_colour(grey: Floats, cb: Floats, cr: Floats, colours: Floats, terms: T
         present = min(max(mr * r + mg * g + mb * b, ZERO), ONE) * shadow
         size = cb[x] * cb[x] + cr[x] * cr[x]
         level = grey[x] / _NEARLY_BLACK
-        # Cameras' errors are purple, blue or green, so a warm colour is believed sooner.
+        # Cameras' errors are purple, blue or green, so a warm colour may be believed sooner.
         warm = min(max((r - max(g, b)) / (abs(r) + abs(b) + TINY), ZERO), ONE)
-        faint = terms.grey + terms.grey_in_black * (ONE - _BELIEVED * warm) / (ONE + level * level * level * level)
+        faint = terms.grey + terms.grey_in_black * (ONE - terms.believed * warm) / (ONE + level * level * level * level)
         kept = (size * size + TINY) / (size * size + TINY + faint * faint * faint * faint)
         red[x] = grey[x] + kept * (r - present * tr)
         green[x] = grey[x] + kept * (g - present * tg)

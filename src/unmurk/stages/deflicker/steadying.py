@@ -9,13 +9,13 @@ from unmurk.stages.deflicker.shot import Shot
 
 type Solver = Callable[[Shot], list[Plan]]
 
-_LONGEST = 120  # frames in a window
+LONGEST = 120  # frames in a window
 SHORTEST = 36
 
 
 def steadying(solver: Solver, scope: Scope, look_ahead: int, shortest: int = SHORTEST) -> list[Stage]:
     """Stages that note each frame's `Correction`. Frames that are past make a window up to the `shortest`."""
-    solve = _Solve(solver, scope.rate, min(_LONGEST, look_ahead + 1), shortest)
+    solve = _Solve(solver, scope.rate, min(LONGEST, look_ahead + 1), shortest)
     return [solve, _CrossFade(solve.look_ahead)]
 
 

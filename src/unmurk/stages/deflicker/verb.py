@@ -15,7 +15,7 @@ from unmurk.stages.deflicker.bands import MeasureProfiles
 from unmurk.stages.deflicker.borrowing import SteadyLights
 from unmurk.stages.deflicker.shimmer import CalmShimmer
 from unmurk.stages.deflicker.spreading import SpreadSteps
-from unmurk.stages.deflicker.steadying import SHORTEST, Solver, steadying
+from unmurk.stages.deflicker.steadying import LONGEST, SHORTEST, Solver, steadying
 from unmurk.stages.despeckle.stages import despeckling
 from unmurk.stages.finish import Finish
 from unmurk.stages.learned import Learned
@@ -28,11 +28,10 @@ class SteadyPreset:
     proxy_pixels: int = 72 * 128  # light and colour are smooth, so they are measured on a picture of about this size
     rough_flow: bool = False
     calms_shimmer: bool = False
-    guided_window: int = 120  # frames, on a stream
 
 
 PRESETS: dict[Preset, SteadyPreset] = {
-    "fast": SteadyPreset(1920, 54 * 96, rough_flow=True, guided_window=SHORTEST),
+    "fast": SteadyPreset(1920, 54 * 96, rough_flow=True),
     "balanced": SteadyPreset(1920),
     "best": SteadyPreset(480, calms_shimmer=True),
     "paper": SteadyPreset(1),
@@ -65,7 +64,7 @@ class SteadyVerb:
             else scope.look_ahead
         )
         # An enhancer's average look is only as sure as the frames are many that it is taken from.
-        shortest = self.preset.guided_window if scope.live and solve is solver.guided else SHORTEST
+        shortest = LONGEST if scope.live and solve is solver.guided else SHORTEST
         return steadying(solve, scope, max(2, allowed - delay_of([*earlier, *later, *self.ending()])), shortest)
 
     def ending(self, *, given_is_source: bool = False) -> list[Stage]:

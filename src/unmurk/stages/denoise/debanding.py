@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from unmurk.analysis.noise import PIXELS
+from unmurk.analysis.noise import PIXELS, dithered
 from unmurk.analysis.planes import Planes
 from unmurk.filters import double, halve, ramp, resize, size_of, smooth
 from unmurk.kernels.compiling import Floats
 from unmurk.stages.denoise.octaves import detail_energy, shrunk
 
 _STEP = 1 / 219  # one 8-bit level
-_DITHERED = (0.6 * _STEP, 1.1 * _STEP)  # with this much noise there are no steps, and fusion finds real detail there
 _FLAT = 0.6 * _STEP  # a place that departs from a smooth surface by less holds nothing but steps
 _SHOWS = (1.5, 3)  # gains
 
 
 def without_steps(planes: Planes, noise: Floats, gain: Floats) -> Planes:
     """`noise` is one frame's (8, H / 4, W / 4) variances, and `gain` a small map of the brightening to come."""
-    wanted = resize(1 - ramp(np.sqrt(noise[PIXELS, ::4, ::4]), *_DITHERED), size_of(gain)) * ramp(gain, *_SHOWS)
+    wanted = resize(1 - dithered(noise[PIXELS, ::4, ::4]), size_of(gain)) * ramp(gain, *_SHOWS)
     if wanted.max() < 0.05:
         return planes
     half, cells = planes.half_luma, planes.cell_luma

@@ -10,7 +10,7 @@ from unmurk.kernels import planes as kernels
 from unmurk.kernels.compiling import Floats
 
 REACH = 2  # cells that the network loses on each side
-# Local energy, in units of the noise, over which the network's share rises. Fused noise alone gives about 0.3.
+# Local energy, in units of the noise, over which the network's share rises. Fused noise alone gives 0.2 to 0.3.
 _FLAT, _DETAILED = 0.45, 0.65
 _STRIP = 18  # rows of cells: fewer follow the detail more closely, but have more margin to pay for
 

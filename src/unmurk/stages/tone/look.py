@@ -57,6 +57,7 @@ class Look:
     pedestal: float  # the part of the curve's black that is taken from each channel; the rest scales all three
     floor: float  # the least gain of what is lit
     grey_in_black: float = 0  # added to `grey` where there is hardly any light
+    believed: float = 0  # the share of that which a warm colour is spared
 
     def applied(self, frame: Frame, luma: Floats, chroma: Floats, grade: Grade | None = None) -> Frame:
         """`frame` with the picture of float planes that have its subsampling, and may be padded below and beside."""
@@ -65,7 +66,7 @@ class Look:
         assert size_of(luma) == (rows * frame.subsampling[0], columns * frame.subsampling[1])
         edge = _SHADOW * black + _TINTED * abs(float(self.tint[0])) + 1e-4
         terms = kernels.Terms(
-            *floats([black, self.pedestal, edge, self.purple, self.grey, self.grey_in_black, self.floor])
+            *floats([black, self.pedestal, edge, self.purple, self.grey, self.grey_in_black, self.believed, self.floor])
         )
         for_chroma, for_luma = self._tables(edge, frame.matrix)
         grid, store = floats(self.local / self.curve.toe(floats(1))), result.storing()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmurk.filters import floats, ramp, smooth
 from unmurk.kernels import planes as kernels
@@ -42,13 +43,14 @@ def reduce_to_noise(cells: Floats, context: Floats, spectrum: Floats, network: N
     if not runs:
         return
     places = [np.s_[start : start + strip + 2 * REACH, left : right + 2 * REACH] for start, _, left, right in runs]
-    found = network(*(np.concatenate([maps[place] for place in places], 1) for maps in (cells, context)), spectrum)
+    ribbon, its_context = (np.concatenate([maps[place] for place in places], 1) for maps in (cells, context))
+    found = network(ribbon, its_context, spectrum)
     columns = accumulate((right - left + 2 * REACH for *_, left, right in runs), initial=0)
     for (start, top, left, right), column in zip(runs, columns, strict=False):
         kernels.blend_cells(cells, found[top - start :], share, REACH + top, REACH + left, column, right - left)
 
 
-def _runs(wanted: Floats) -> Iterator[tuple[int, int]]:
+def _runs(wanted: NDArray[np.bool]) -> Iterator[tuple[int, int]]:
     """Where each run of true values starts and stops. Runs whose margins would overlap are joined."""
     places = np.flatnonzero(wanted)
     gaps = np.flatnonzero(np.diff(places) > 2 * REACH)

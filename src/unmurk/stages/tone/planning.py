@@ -23,7 +23,7 @@ _MAP_FRAMES = 8  # the standard deviation of the mean that steadies the illumina
 _SEEN_CHANGE = 0.35  # the share of a change in log light that reaches the result
 _DIMMEST, _BRIGHTEST = 0.7, 1.35  # of the usual exposure: before a lamp comes on, and in a flash
 _MID_TONES = (0.1, 0.7)
-_NEARLY_BLACK, _BELIEVED = floats([0.015]), 0.95
+_NEARLY_BLACK, _MOST_BELIEVED = floats([0.015]), 0.72
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class PlanBrightening(PlanDenoising):
             visible_noise(looks[middle], found[0].noise) >= self._quiet,
         )
         # Undithered, a level or two of colour in the black is the edge of a codec's step, which rings a lamp's pool.
-        believed = _BELIEVED * dithered(found[0].noise.at(_NEARLY_BLACK)[PIXELS]).item()
+        believed = _MOST_BELIEVED * min(1, 2 * dithered(found[0].noise.at(_NEARLY_BLACK)[PIXELS]).item())
         return [
             item.noting(replace(look, believed=believed), replace(one, gain=gain, noisy=noisy))
             for item, look, one in zip(shot.own, looks, found, strict=True)

@@ -7,6 +7,7 @@ from unmurk import Dark
 from unmurk.engine.restoration import Restoration
 from unmurk.frames import Frame
 from unmurk.runtime import running
+from unmurk.stages.tone import planning
 
 
 class Drive:
@@ -41,7 +42,8 @@ class Drive:
             yield Frame((seen * 0.2 / self.far**0.9)[None], np.zeros((2, 12, 16), np.float32))
 
 
-def test_the_light_does_not_drift_in_20_000_frames_under_a_lamp_that_moves_with_the_camera():
+def test_the_light_does_not_drift_in_20_000_frames_under_a_lamp_that_moves_with_the_camera(monkeypatch):
+    monkeypatch.setattr(planning, "_HOP", 32)  # each plan reads 200 frames, which at this size is most of the time
     settings = Dark(preset="fast", denoise=0, threads=1)
     with running(settings) as runtime:
         engine = Restoration(Drive(), settings, runtime)

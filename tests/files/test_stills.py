@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from PIL import Image
 from skimage import data
 
 import unmurk
+from unmurk.engine import stills
 from unmurk.frames import Frame
 from unmurk.media.simple import write_video
 
@@ -36,7 +38,8 @@ def matched_psnr(picture, truth):
     return -10 * np.log10(np.square(fitted - truth).mean())
 
 
-def test_a_still_of_a_still_scene_is_much_cleaner_than_that_frame_of_the_video(tmp_path):
+def test_a_still_of_a_still_scene_is_much_cleaner_than_that_frame_of_the_video(tmp_path, monkeypatch):
+    monkeypatch.setattr(stills, "_PRESET", replace(stills._PRESET, bursts=2, steps=40))  # the stack must earn it
     given = filmed(tmp_path / "in.mp4", [SCENE * 0.2 + 0.05] * 240, 0.035)
     [record] = unmurk.still(given, at=4, look="plain")
     unmurk.restore(

@@ -16,7 +16,7 @@ from unmurk.stages.tone.exposure import Statistics, choose_looks
 from unmurk.stages.tone.illumination import Illumination, sliced
 from unmurk.stages.tone.look import Look
 
-_SAMPLE_EVERY = 4  # frames
+_SAMPLE_EVERY, _HOP = 4, 8  # frames between samples, and that are planned at once
 _SUDDEN = 0.15  # a step of log light after which the samples around a frame no longer speak for it
 _MEMORY, _FORESIGHT = 120, 90  # frames either side that the exposure looks at
 _MAP_FRAMES = 8  # the standard deviation of the mean that steadies the illumination map
@@ -59,7 +59,7 @@ class PlanDenoising(Stage):
     history = _MEMORY
 
     def __init__(self, scope: Scope, look_ahead: int) -> None:
-        self.hop = min(8, max(1, look_ahead - 1))
+        self.hop = min(_HOP, max(1, look_ahead - 1))
         self._rate, self.look_ahead = scope.rate, min(_FORESIGHT, look_ahead + 1 - self.hop)
 
     def __call__(self, window: Window) -> list[Item]:
